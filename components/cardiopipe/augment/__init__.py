@@ -1,0 +1,1 @@
+"""Synthetic patients: the conditional GAN, SMOTE, and scores of their fidelity and privacy."""

@@ -1,0 +1,1 @@
+"""Where patients come from: sources, readers, schemas, validation and folds."""

@@ -1,0 +1,1 @@
+"""Encoding, K-modes clusters, PCA, and the menu that holds them for one training set."""

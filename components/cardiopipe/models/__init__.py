@@ -1,0 +1,1 @@
+"""The networks, their stacked trainer, the baselines and the blend."""

@@ -1,0 +1,1 @@
+"""Drift between a model's training rows and a new batch."""

@@ -1,0 +1,1 @@
+"""Model bundles, their versions, and the gate that picks the champion."""

@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+CHECKOUT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    """The folder of original public files. CI must have it, so there its absence is a failure."""
+    folder = Path(os.environ.get("CARDIOPIPE_MIRROR", CHECKOUT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        stop = pytest.fail if os.environ.get("CARDIOPIPE_REQUIRE_MIRROR") else pytest.skip
+        stop("needs the original public files: set CARDIOPIPE_MIRROR to their folder")
+    return folder.resolve()
