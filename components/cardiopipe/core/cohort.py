@@ -1,0 +1,43 @@
+"""Patients as arrays: what every stage after `validate` works on."""
+
+from typing import Self
+
+import numpy as np
+
+from cardiopipe.core.records import Array, Record
+from cardiopipe.core.schema import Schema
+
+UNLABELLED = -1
+
+
+class Cohort(Record):
+    """Rows in order of their keys, so that nothing downstream depends on their order in the file."""
+
+    about: Schema
+    # float64, rows × features. A category is its index in the column's levels; missing is NaN.
+    values: Array
+    # int8: 1, 0 or UNLABELLED.
+    labels: Array
+    # int64: the source's data rows, counted from 1.
+    rows: Array
+    # uint64: a hash of the row's id or, without one, of its features. Never of its label.
+    keys: Array
+    # uint64: a hash of the group column's value, or the key where there is none.
+    groups: Array
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, index: Array) -> Self:
+        arrays = ("values", "labels", "rows", "keys", "groups")
+        return self.model_copy(update={name: getattr(self, name)[index] for name in arrays})
+
+    def labelled(self) -> Self:
+        return self.take(np.flatnonzero(self.labels != UNLABELLED))
+
+
+class Cohorts(Record):
+    """A study's own patients, and the external ones that it never trains on."""
+
+    own: Cohort
+    external: dict[str, Cohort] = {}  # noqa: RUF012 (pydantic copies defaults)

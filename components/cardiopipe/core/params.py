@@ -1,0 +1,110 @@
+"""The whole of `params.yaml`, typed and checked."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from cardiopipe.core.errors import UserError, unknown
+from cardiopipe.core.recipe import Recipe, Share
+from cardiopipe.core.settings import Settings
+
+PUBLIC_SOURCE = "data/public"
+
+
+def checked_name(name: str) -> str:
+    """Names become folders, DVC stage names and command arguments, so they are kept plain."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+        raise ValueError(
+            f"{name!r} cannot be a name. Use up to 64 letters, digits, '-' and '_', "
+            "starting with a letter or a digit."
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(checked_name)]
+
+
+class Study(Settings):
+    cohort: Name
+    recipe: Name
+    source: str
+    external: tuple[Name, ...]
+
+
+class SplitSettings(Settings):
+    folds: int = Field(5, ge=3, le=20)
+    stop_share: float = Field(0.15, gt=0, le=0.5)
+    search_rows: int = Field(10_000, ge=100)
+
+
+class GateSettings(Settings):
+    auc_margin: float = Field(0.005, ge=0, le=0.5)
+    provisional: bool = False
+
+
+class MonitorSettings(Settings):
+    false_alarms: Share = 0.01
+    min_effect: float = Field(0.1, ge=0, lt=1)
+    min_rows: int = Field(30, ge=2)
+
+
+class Params(Settings):
+    code: str
+    python: str
+    seed: int = Field(ge=0, lt=2**31)
+    studies: dict[Name, Study]
+    split: SplitSettings
+    gate: GateSettings
+    monitor: MonitorSettings
+    quick: dict[str, int]
+    recipes: dict[Name, Recipe]
+
+    @model_validator(mode="after")
+    def _recipes_exist(self) -> Self:
+        for name, study in self.studies.items():
+            if study.recipe not in self.recipes:
+                raise ValueError(f"study '{name}': {unknown('recipe', study.recipe, self.recipes)}")
+        return self
+
+    def study(self, name: str) -> Study:
+        if name not in self.studies:
+            raise UserError(f"{unknown('study', name, self.studies)} `cardiopipe add` makes a new one.")
+        return self.studies[name]
+
+    def recipe(self, study: str) -> Recipe:
+        return self.recipes[self.study(study).recipe]
+
+
+def read_tree(path: Path) -> Any:
+    try:
+        return YAML(typ="safe").load(path)
+    except YAMLError as error:
+        raise UserError(f"{path.name} is not valid YAML. Correct it:\n{error}") from None
+
+
+def check_params(tree: Any) -> Params:
+    try:
+        return Params.model_validate(tree)
+    except ValidationError as error:
+        raise UserError(describe(error, "params.yaml")) from None
+
+
+def load_params(path: Path) -> Params:
+    return check_params(read_tree(path))
+
+
+def describe(error: ValidationError, file: str) -> str:
+    """Pydantic's first complaint, as one sentence that names the setting."""
+    first = error.errors()[0]
+    # Pydantic adds the member of a union, such as `constrained-int`, to the place.
+    place = ".".join(str(part) for part in first["loc"] if not re.match(r"constrained-|\[key]", str(part)))
+    if first["type"] == "extra_forbidden":
+        return f"{file} has an unknown parameter, {place}. Correct its spelling or remove it."
+    if first["type"] == "missing":
+        return f"{file} lacks {place}. Add it."
+    if first["type"] == "value_error":
+        return f"{file}: {place}{': ' if place else ''}{first['msg'].removeprefix('Value error, ')}"
+    return f"{file}: {place} is {first['input']!r}. {first['msg']}."

@@ -1,0 +1,118 @@
+"""A recipe: one section of settings per stage. `params.yaml` says what each setting means."""
+
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import AfterValidator, Field, model_validator
+
+from cardiopipe.core.errors import unknown
+from cardiopipe.core.network import NetworkSpace, checked_space
+from cardiopipe.core.settings import Settings
+
+SAMPLER_NAMES = (
+    *("hho", "aoa", "stork", "dox", "idox", "gwo", "dragonfly", "sailfish", "tunicate", "sailfish-tunicate"),
+    *("tpe", "random"),
+)
+Use = Literal["never", "always", "search"]
+Step = Literal["cluster", "select", "augment", "reduce"]
+STEPS: tuple[Step, ...] = get_args(Step)
+Blended = Literal["logistic", "boosted"]
+Baseline = Literal["svm", "linear-svm", "ann", "forest", "knn", "bagging"]
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+def _known_sampler(name: str) -> str:
+    if name not in SAMPLER_NAMES:
+        raise ValueError(unknown("sampler", name, SAMPLER_NAMES))
+    return name
+
+
+class PrepareSettings(Settings):
+    derive: bool = False
+
+
+class EncodeSettings(Settings):
+    categories: Literal["one-hot", "ordinal"] = "one-hot"
+    scale: Literal["z-score", "min-max"] = "z-score"
+    bin: bool = False
+    keep_sources: bool = True
+    trim: float = Field(0.0, ge=0, le=0.1)
+
+
+class ClusterSettings(Settings):
+    use: Use = "never"
+    clusters: int = Field(8, ge=2, le=64)
+    restarts: int = Field(5, ge=1, le=1000)
+
+
+class SearchSettings(Settings):
+    sampler: Annotated[str, AfterValidator(_known_sampler)] = "hho"
+    mode: Literal["unbiased", "faithful"] = "unbiased"
+    population: int = Field(10, ge=4, le=1000)
+
+
+class SelectSettings(SearchSettings):
+    use: Use = "never"
+    evaluations: int = Field(260, ge=1)
+    masks: int = Field(1, ge=1, le=16)
+    error: Literal["brier", "misclassification"] = "brier"
+    size_weight: float = Field(0.01, ge=0, lt=1)
+
+
+class GanSettings(Settings):
+    style: Literal["tabular", "paper"] = "tabular"
+    steps: int = Field(600, ge=1)
+    batch_size: int = Field(64, ge=8, le=4096)
+    learning_rate: float = Field(3e-3, gt=0)
+
+
+class AugmentSettings(GanSettings):
+    use: Use = "never"
+    method: Literal["gan", "smote"] = "gan"
+    ratio: float = Field(2.0, gt=0, le=100)
+    neighbours: int = Field(5, ge=1)
+
+
+class ReduceSettings(Settings):
+    use: Use = "never"
+    # A count, or the share of variance to keep.
+    components: Annotated[int, Field(ge=1)] | Share = 5
+
+
+class TuneSettings(SearchSettings):
+    trials: int = Field(30, ge=1)
+    objective: Literal["log-loss", "misclassification"] = "log-loss"
+    epochs: int = Field(60, ge=1)
+    patience: int = Field(8, ge=1)
+    networks: dict[str, Annotated[NetworkSpace, AfterValidator(checked_space)]] = Field(min_length=1)
+    compare: tuple[str, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _compared_are_described(self) -> Self:
+        for name in self.compare:
+            if name not in self.networks:
+                raise ValueError(unknown("network", name, self.networks))
+        return self
+
+
+class TrainSettings(Settings):
+    repeats: int = Field(1, ge=1, le=64)
+    blend: tuple[Blended, ...] = ()
+    ablate: tuple[Step, ...] = ()
+    threshold: Share = 0.5
+
+
+class EvaluateSettings(Settings):
+    baselines: tuple[Baseline, ...] = ()
+    resamples: int = Field(1000, ge=100, le=100_000)
+
+
+class Recipe(Settings):
+    prepare: PrepareSettings
+    encode: EncodeSettings
+    cluster: ClusterSettings
+    select: SelectSettings
+    augment: AugmentSettings
+    reduce: ReduceSettings
+    tune: TuneSettings
+    train: TrainSettings
+    evaluate: EvaluateSettings

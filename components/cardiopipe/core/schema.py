@@ -1,0 +1,63 @@
+"""What a cohort's columns mean."""
+
+from typing import Literal
+
+from cardiopipe.core.records import Record
+
+
+class Column(Record):
+    """One feature, in the source's own name and unit."""
+
+    name: str
+    kind: Literal["number", "category"]
+    description: str = ""
+    unit: str = ""
+    # A category's values as text. In an array of values, a category is its index here.
+    levels: tuple[str, ...] = ()
+    # A number outside this range is implausible, and becomes missing.
+    low: float | None = None
+    high: float | None = None
+    # Numbers that the source writes for "not measured".
+    missing_codes: tuple[float, ...] = ()
+    # Clinical bin edges. Without them, bins are quantiles of the training rows.
+    edges: tuple[float, ...] = ()
+    # The features that this one is computed from. Files never hold such a column.
+    derived_from: tuple[str, ...] = ()
+
+
+class Outcome(Record):
+    """The column to predict, with the values (as text) that mean each class."""
+
+    name: str
+    positive: tuple[str, ...]
+    negative: tuple[str, ...]
+    description: str = ""
+
+
+class Ordering(Record):
+    """A cross-column rule. Where it fails, both cells are implausible."""
+
+    greater: str
+    lesser: str
+
+
+class Schema(Record):
+    name: str
+    title: str = ""
+    credit: str = ""
+    features: tuple[Column, ...]
+    outcome: Outcome
+    id: str | None = None
+    group: str | None = None
+    rules: tuple[Ordering, ...] = ()
+    # Columns of the source that are not features, each with the reason.
+    left_out: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.features]
+
+    @property
+    def measured(self) -> tuple[Column, ...]:
+        """The features that a file holds. Derived ones follow them in `features`."""
+        return tuple(column for column in self.features if not column.derived_from)

@@ -1,0 +1,54 @@
+"""`python -m cardiopipe.stages STAGE STUDY`: the command of every stage in `dvc.yaml`."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from cardiopipe.core.errors import UserError
+
+# The flow tells a user's mistake from a crash by this status, and shows the text after this prefix.
+USER_ERROR_STATUS = 2
+USER_ERROR_PREFIX = "Error: "
+
+ENVIRONMENT = {
+    # A sum's last bits depend on how it is split among threads. Stages use their cores through processes.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "DO_NOT_TRACK": "1",
+    "GX_ANALYTICS_ENABLED": "false",
+}
+
+
+def run_stage(stage: str, study: str) -> None:
+    from cardiopipe.core.params import load_params
+    from cardiopipe.core.workspace import Workspace
+    from cardiopipe.stages.context import Context
+    from cardiopipe.stages.inputs import fingerprint
+
+    workspace = Workspace(Path.cwd())
+    context = Context(workspace, load_params(workspace.params), study, stage)
+    before = fingerprint(context)
+    context.folder().mkdir(parents=True, exist_ok=True)
+    import_module(f"cardiopipe.stages.{stage}").run(context)
+    if fingerprint(Context(workspace, load_params(workspace.params), study, stage)) != before:
+        raise UserError(f"The settings or data of '{study}' changed while {stage} was running. Run it again.")
+
+
+def main() -> None:
+    os.environ.update(ENVIRONMENT)
+    log = logging.getLogger("cardiopipe")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        run_stage(*sys.argv[1:])
+    except UserError as error:
+        print(f"{USER_ERROR_PREFIX}{error}", file=sys.stderr)
+        sys.exit(USER_ERROR_STATUS)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,306 @@
+# The one definition of the pipeline. Each stage is expanded over the studies in params.yaml.
+# A test holds the code dependencies to what each stage imports.
+stages:
+  ingest:
+    foreach: ${studies}
+    do:
+      desc: Read the sources into typed tables
+      cmd: ${python} -m cardiopipe.stages ingest ${key}
+      deps:
+        - ${code}/core
+        - ${code}/stages/ingest.py
+        - ${code}/cohorts
+        - ${item.source}
+        - data/schemas
+      params:
+        - studies.${key}.cohort
+        - studies.${key}.source
+        - studies.${key}.external
+      outs:
+        - artifacts/${key}/ingest
+
+  validate:
+    foreach: ${studies}
+    do:
+      desc: Check the tables with Great Expectations
+      cmd: ${python} -m cardiopipe.stages validate ${key}
+      deps:
+        - ${code}/core
+        - ${code}/stages/validate.py
+        - ${code}/cohorts
+        - artifacts/${key}/ingest
+      outs:
+        - artifacts/${key}/validate
+
+  prepare:
+    foreach: ${studies}
+    do:
+      desc: Derive the features that need no other patient
+      cmd: ${python} -m cardiopipe.stages prepare ${key}
+      deps:
+        - ${code}/core
+        - ${code}/stages/prepare.py
+        - ${code}/features/derived.py
+        - artifacts/${key}/validate
+      params:
+        - recipes.${item.recipe}.prepare
+      outs:
+        - artifacts/${key}/prepare
+
+  split:
+    foreach: ${studies}
+    do:
+      desc: Plan the folds
+      cmd: ${python} -m cardiopipe.stages split ${key}
+      deps:
+        - ${code}/core
+        - ${code}/stages/split.py
+        - ${code}/cohorts/folds.py
+        - artifacts/${key}/prepare
+      params:
+        - seed
+        - split
+      outs:
+        - artifacts/${key}/split
+
+  encode:
+    foreach: ${studies}
+    do:
+      desc: Fit imputation and scaling in each training set
+      cmd: ${python} -m cardiopipe.stages encode ${key}
+      deps:
+        - ${code}/core
+        - ${code}/stages/encode.py
+        - ${code}/cohorts/folds.py
+        - ${code}/features
+        - artifacts/${key}/prepare
+        - artifacts/${key}/split
+      params:
+        - recipes.${item.recipe}.encode
+      outs:
+        - artifacts/${key}/encode
+
+  cluster:
+    foreach: ${studies}
+    do:
+      desc: Fit K-modes in each training set
+      cmd: ${python} -m cardiopipe.stages cluster ${key}
+      deps:
+        - ${code}/core
+        - ${code}/stages/cluster.py
+        - ${code}/cohorts/folds.py
+        - ${code}/features
+        - artifacts/${key}/prepare
+        - artifacts/${key}/split
+        - artifacts/${key}/encode
+      params:
+        - seed
+        - recipes.${item.recipe}.cluster
+      outs:
+        - artifacts/${key}/cluster
+
+  select:
+    foreach: ${studies}
+    do:
+      desc: Search for feature masks in each training set
+      cmd: ${python} -m cardiopipe.stages select ${key}
+      deps:
+        - ${code}/core
+        - ${code}/stages/select.py
+        - ${code}/cohorts/folds.py
+        - ${code}/features
+        - ${code}/samplers
+        - ${code}/search
+        - artifacts/${key}/prepare
+        - artifacts/${key}/split
+        - artifacts/${key}/encode
+        - artifacts/${key}/cluster
+      params:
+        - seed
+        - recipes.${item.recipe}.select
+      outs:
+        - artifacts/${key}/select
+
+  augment:
+    foreach: ${studies}
+    do:
+      desc: Make synthetic rows for each training set
+      cmd: ${python} -m cardiopipe.stages augment ${key}
+      deps:
+        - ${code}/core
+        - ${code}/stages/augment.py
+        - ${code}/augment
+        - ${code}/cohorts/folds.py
+        - ${code}/features
+        - ${code}/models
+        - artifacts/${key}/prepare
+        - artifacts/${key}/split
+      params:
+        - seed
+        - recipes.${item.recipe}.augment
+      outs:
+        - artifacts/${key}/augment
+
+  reduce:
+    foreach: ${studies}
+    do:
+      desc: Fit PCA in each training set
+      cmd: ${python} -m cardiopipe.stages reduce ${key}
+      deps:
+        - ${code}/core
+        - ${code}/stages/reduce.py
+        - ${code}/cohorts/folds.py
+        - ${code}/features
+        - artifacts/${key}/prepare
+        - artifacts/${key}/split
+        - artifacts/${key}/encode
+        - artifacts/${key}/cluster
+        - artifacts/${key}/select
+      params:
+        - recipes.${item.recipe}.reduce
+      outs:
+        - artifacts/${key}/reduce
+
+  tune:
+    foreach: ${studies}
+    do:
+      desc: Search for the best network of each fold
+      cmd: ${python} -m cardiopipe.stages tune ${key}
+      deps:
+        - ${code}/core
+        - ${code}/stages/tune.py
+        - ${code}/cohorts/folds.py
+        - ${code}/features
+        - ${code}/models
+        - ${code}/samplers
+        - ${code}/search
+        - artifacts/${key}/prepare
+        - artifacts/${key}/split
+        - artifacts/${key}/encode
+        - artifacts/${key}/cluster
+        - artifacts/${key}/select
+        - artifacts/${key}/augment
+        - artifacts/${key}/reduce
+      params:
+        - seed
+        - recipes.${item.recipe}.tune
+      outs:
+        - artifacts/${key}/tune
+
+  train:
+    foreach: ${studies}
+    do:
+      desc: Fit the fold models and the final model
+      cmd: ${python} -m cardiopipe.stages train ${key}
+      deps:
+        - ${code}/core
+        - ${code}/stages/train.py
+        - ${code}/cohorts/folds.py
+        - ${code}/features
+        - ${code}/models
+        - ${code}/search
+        - artifacts/${key}/prepare
+        - artifacts/${key}/split
+        - artifacts/${key}/encode
+        - artifacts/${key}/cluster
+        - artifacts/${key}/select
+        - artifacts/${key}/augment
+        - artifacts/${key}/reduce
+        - artifacts/${key}/tune
+      params:
+        - seed
+        - recipes.${item.recipe}.train
+      outs:
+        - artifacts/${key}/train
+
+  evaluate:
+    foreach: ${studies}
+    do:
+      desc: Score the out-of-fold risks, and write the report and the model bundle
+      cmd: ${python} -m cardiopipe.stages evaluate ${key}
+      deps:
+        - ${code}/core
+        - ${code}/stages/evaluate.py
+        - ${code}/augment
+        - ${code}/cohorts
+        - ${code}/evaluation
+        - ${code}/features
+        - ${code}/models
+        - ${code}/registry
+        - ${code}/reporting
+        - ${code}/search
+        - artifacts/${key}/validate
+        - artifacts/${key}/prepare
+        - artifacts/${key}/split
+        - artifacts/${key}/encode
+        - artifacts/${key}/cluster
+        - artifacts/${key}/select
+        - artifacts/${key}/augment
+        - artifacts/${key}/reduce
+        - artifacts/${key}/tune
+        - artifacts/${key}/train
+      params:
+        - seed
+        - studies.${key}.recipe
+        - recipes.${item.recipe}
+      outs:
+        - artifacts/${key}/evaluate
+        - reports/${key}/predictions.csv
+        - reports/${key}/report.html
+      metrics:
+        - reports/${key}/metrics.json
+      plots:
+        - reports/${key}/plots/roc.csv:
+            x: false_positive_rate
+            y: sensitivity
+        - reports/${key}/plots/precision_recall.csv:
+            x: recall
+            y: precision
+        - reports/${key}/plots/calibration.csv:
+            x: predicted
+            y: observed
+
+  register:
+    foreach: ${studies}
+    do:
+      desc: Store the bundle, and promote it if it passes the gate
+      cmd: ${python} -m cardiopipe.stages register ${key}
+      deps:
+        - ${code}/core
+        - ${code}/stages/register.py
+        - ${code}/cohorts
+        - ${code}/evaluation
+        - ${code}/features
+        - ${code}/models
+        - ${code}/registry
+        - artifacts/${key}/prepare
+        - artifacts/${key}/evaluate
+      params:
+        - gate
+      outs:
+        # Uncached, or the run cache would skip the stage and leave the registry as it was.
+        - artifacts/${key}/register:
+            cache: false
+
+  monitor:
+    foreach: ${studies}
+    do:
+      desc: Compare the external cohorts with the training rows
+      cmd: ${python} -m cardiopipe.stages monitor ${key}
+      deps:
+        - ${code}/core
+        - ${code}/stages/monitor.py
+        - ${code}/cohorts
+        - ${code}/features
+        - ${code}/models
+        - ${code}/monitoring
+        - ${code}/registry
+        - ${code}/reporting
+        - artifacts/${key}/prepare
+        - artifacts/${key}/evaluate
+        - artifacts/${key}/register
+      params:
+        - monitor
+      outs:
+        - artifacts/${key}/monitor
+        - reports/${key}/drift

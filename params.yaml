@@ -1,0 +1,150 @@
+# Every setting of the pipeline. docs/parameters.md has the full reference.
+
+code: components/cardiopipe # the library, whose files the stages depend on
+python: python # the command that runs the stages
+seed: 0 # the same data and seed give the same result
+
+# A study is a cohort and a recipe. `cardiopipe add` writes one; so can you.
+#   source:   your file or, for a known cohort, the folder that is searched before any download
+#   external: known cohorts to validate on and to watch for drift
+studies:
+  cleveland:
+    cohort: cleveland
+    recipe: auto
+    source: data/public
+    external: [hungarian, switzerland, long-beach]
+  statlog:
+    cohort: statlog
+    recipe: gan
+    source: data/public
+    external: []
+  # The other known cohorts. Remove a line's `#` to turn it on.
+  # kaggle-cardio: {cohort: kaggle-cardio, recipe: auto, source: data/public, external: []}
+  # uci-echo: {cohort: uci-echo, recipe: auto, source: data/public, external: []}
+  # uci-heart: {cohort: uci-heart, recipe: auto, source: data/public, external: []}
+  # hungarian: {cohort: hungarian, recipe: auto, source: data/public, external: []}
+  # switzerland: {cohort: switzerland, recipe: auto, source: data/public, external: []}
+  # long-beach: {cohort: long-beach, recipe: auto, source: data/public, external: []}
+
+split:
+  folds: 5 # outer folds; the others serve as each one's inner folds
+  stop_share: 0.15 # share of each training set that is kept for early stopping
+  search_rows: 10000 # a larger cohort is searched on one inner fold and this many rows
+
+gate:
+  auc_margin: 0.005 # a challenger may trail the champion's AUC by this much
+  provisional: false # true: store the model, but never displace a champion
+
+monitor:
+  false_alarms: 0.01 # the most that undrifted batches may alarm, over all columns
+  min_effect: 0.1 # the least distance between distributions (0 to 1) that counts as drift
+  min_rows: 30 # a smaller batch gets no verdict
+
+quick: # `run --quick` lowers these settings of every recipe to at most:
+  select.evaluations: 40
+  augment.steps: 150
+  tune.trials: 10
+  tune.epochs: 15
+  train.repeats: 1
+  evaluate.resamples: 200
+
+# A step's `use` is never, always, or search (tuning decides, in each fold).
+# A network's setting is a value, a list of choices, or a range {low, high, step or log}.
+recipes:
+  auto: # the best model that we can build; each paper's step is used only where it helps
+    prepare:
+      derive: true # add BMI and mean arterial pressure where their sources exist
+    encode:
+      categories: one-hot # or ordinal
+      scale: z-score # or min-max
+    cluster:
+      use: search
+      clusters: 6 # K-modes' k
+      restarts: 5 # the cheapest of these is kept
+    select:
+      use: search
+      sampler: hho # docs/samplers.md lists them
+      evaluations: 160 # masks tried in each training set
+      masks: 2 # best masks that tuning may pick from
+    augment:
+      use: search
+      method: gan # or smote
+      ratio: 2.0 # most synthetic rows per real row
+      steps: 600 # GAN minibatches
+    reduce:
+      use: search
+      components: 0.9 # a count, or the share of variance to keep
+    tune:
+      sampler: hho
+      trials: 30 # candidates for each network in each fold
+      epochs: 60 # at most
+      patience: 8 # epochs without gain before a network stops
+      compare: [dense] # the networks to train; inner folds pick the one to serve
+      networks:
+        dense:
+          architecture: dense
+          width: {low: 16, high: 64, step: 8} # first hidden layer
+          width2: [0, 32] # second hidden layer; 0 is none
+          activation: relu
+          dropout: {low: 0.0, high: 0.5}
+          learning_rate: {low: 0.001, high: 0.02, log: true}
+          weight_decay: {low: 0.001, high: 1.0, log: true}
+    train:
+      repeats: 4 # seeds of the tuned network that are averaged
+      blend: [logistic, boosted] # models that are blended with the network
+      ablate: [cluster, select, augment, reduce] # steps whose worth is measured
+      threshold: 0.5 # risk at which the prediction is 1
+    evaluate:
+      baselines: [] # beside logistic regression and boosted trees
+      resamples: 1000 # bootstrap samples behind each interval
+
+  gan: # Sarra et al. 2022: conditional GAN, PCA, then a 1D-CNN or a Bi-LSTM
+    prepare:
+      derive: false
+    encode:
+      categories: ordinal
+      scale: z-score
+    cluster:
+      use: never
+    select:
+      use: never
+    augment:
+      use: always
+      method: gan
+      ratio: 2.0
+      steps: 600
+    reduce:
+      use: always
+      components: 5
+    tune:
+      sampler: random # as in the paper
+      trials: 10
+      epochs: 40
+      patience: 6
+      compare: [cnn] # [cnn, bilstm] trains both
+      networks:
+        cnn:
+          architecture: cnn
+          width: {low: 8, high: 64, step: 8} # filters of the first convolution
+          width2: 8 # and of the second
+          kernel: [3, 5]
+          head: {low: 16, high: 128, step: 16} # dense layer before the output
+          activation: [elu, relu, tanh]
+          learning_rate: {low: 0.0001, high: 0.01, log: true}
+        bilstm:
+          architecture: bilstm
+          width: {low: 16, high: 128, step: 16} # units in each direction
+          width2: 48
+          readout: all # the head reads every step
+          head: 48
+          activation: [elu, relu, tanh]
+          dropout: 0.7
+          learning_rate: {low: 0.0001, high: 0.01, log: true}
+    train:
+      repeats: 4
+      blend: []
+      ablate: [augment, reduce]
+      threshold: 0.5
+    evaluate:
+      baselines: [svm, ann]
+      resamples: 1000
