@@ -93,7 +93,7 @@ class Swarm(ABC):
         self.best: Vector = np.zeros(self.dimension)
         self.best_value = math.inf
         self.spent = 0
-        self.iteration = 0
+        self.waves = 0
         self.tau = 0.0
         self._asked: list[Move] = []
         self.start()
@@ -130,7 +130,7 @@ class Swarm(ABC):
             # An agent whose first point fails still needs a place to move from.
             self.positions = np.array([move.position for move in moves])
         else:
-            self.iteration += 1
+            self.waves += 1
             moves = self.wave()
         for move in moves:
             move.position = move.position.clip(LOW, HIGH)
