@@ -1,0 +1,104 @@
+"""Plots of how well risks match outcomes. The first model or cohort given is drawn on top."""
+
+from collections.abc import Mapping
+from itertools import cycle
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from cardiopipe.core.evidence import Predictions
+from cardiopipe.core.records import Array
+from cardiopipe.evaluation import curves
+from cardiopipe.evaluation.intervals import Estimate
+from cardiopipe.reporting.svg import COLOURS, GREY, clipped, inline, panel
+
+# Labels and risks, by the name to show.
+Risks = Mapping[str, tuple[Array, Array]]
+
+
+def _unit_square(x: str, y: str, reference: tuple[float, float]) -> tuple[Figure, Axes]:
+    figure, axes = panel(x, y)
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    axes.plot((0, 1), reference, color=GREY, linestyle=":", linewidth=1)
+    return figure, axes
+
+
+def _lines(axes: Axes, points: Mapping[str, tuple[Array, Array]], legend: str, drawstyle: str) -> None:
+    lines = [
+        axes.plot(x, y, color=colour, drawstyle=drawstyle)[0]
+        for (x, y), colour in zip(points.values(), cycle(COLOURS))
+    ]
+    lines[0].set(linewidth=2.2, zorder=3)
+    axes.legend(lines, map(clipped, points), loc=legend)
+
+
+@inline
+def roc(risks: Risks) -> Figure:
+    figure, axes = _unit_square("False positive rate (1 − specificity)", "Sensitivity", (0, 1))
+    found = {name: curves.roc(*pair) for name, pair in risks.items()}
+    points = {name: (curve["false_positive_rate"], curve["sensitivity"]) for name, curve in found.items()}
+    _lines(axes, points, "lower right", "default")
+    return figure
+
+
+@inline
+def precision_recall(risks: Risks, prevalence: float) -> Figure:
+    figure, axes = _unit_square("Recall (sensitivity)", "Precision", (prevalence, prevalence))
+    found = {name: curves.precision_recall(*pair) for name, pair in risks.items()}
+    # Steps from a recall of 0, so that the area under the line is the average precision.
+    points = {
+        name: (np.append(0, curve["recall"]), np.append(curve["precision"][0], curve["precision"]))
+        for name, curve in found.items()
+    }
+    _lines(axes, points, "lower left" if prevalence > 0.25 else "upper right", "steps-pre")
+    return figure
+
+
+@inline
+def calibration(cohorts: Mapping[str, Predictions]) -> Figure:
+    figure, axes = _unit_square("Predicted risk", "Observed share with the outcome", (0, 1))
+    lines = []
+    for cohort, colour in zip(cohorts.values(), cycle(COLOURS)):
+        bins = curves.calibration(cohort.labels, cohort.risk, cohort.groups)
+        axes.vlines(bins["predicted"], bins["low"], bins["high"], color=colour, alpha=0.45, linewidth=1)
+        lines += axes.plot(bins["predicted"], bins["observed"], color=colour, marker="o", markersize=4)
+    if len(cohorts) > 1:
+        axes.legend(lines, map(clipped, cohorts), loc="lower right")
+    return figure
+
+
+@inline
+def confusion(counts: Mapping[str, int]) -> Figure:
+    figure, axes = panel("Predicted", "Observed")
+    rows = (
+        (("tp", "true positives"), ("fn", "false negatives")),
+        (("fp", "false positives"), ("tn", "true negatives")),
+    )
+    cells = np.array([[counts[cell] for cell, _ in row] for row in rows])
+    shares = cells / np.maximum(cells.sum(axis=1, keepdims=True), 1)
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=2)
+    for (y, x), share in np.ndenumerate(shares):
+        colour = "white" if share > 0.6 else "black"
+        axes.text(x + 0.5, y + 0.47, f"{cells[y, x]:,}", ha="center", color=colour, size=16)
+        axes.text(x + 0.5, y + 0.64, f"{rows[y][x][1]}, {share:.0%}", ha="center", color=colour, size=8.5)
+    axes.set_xticks((0.5, 1.5), ("Outcome", "No outcome"))
+    axes.set_yticks((0.5, 1.5), ("Outcome", "No outcome"), rotation=90, va="center")
+    axes.invert_yaxis()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    return figure
+
+
+@inline
+def differences(rows: list[tuple[str, Estimate]], label: str) -> Figure:
+    """A forest plot of paired differences."""
+    figure, axes = panel(label, "", width=7, height=0.8 + 0.3 * len(rows), left=2.6)
+    axes.axvline(0, color=GREY, linestyle=":", linewidth=1)
+    values, lows, highs = np.array([estimate for _, estimate in rows]).T
+    axes.hlines(range(len(rows)), lows, highs, color=COLOURS[0])
+    axes.plot(values, range(len(rows)), "o", color=COLOURS[0], markersize=5)
+    axes.set_yticks(range(len(rows)), [clipped(name, 38) for name, _ in rows])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.locator_params(axis="x", nbins=6)
+    return figure

@@ -1,0 +1,182 @@
+"""What the scores mean, in plain words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cardiopipe.core.evidence import Evidence, Fidelity
+from cardiopipe.core.records import Array
+from cardiopipe.evaluation.intervals import Estimate
+from cardiopipe.evaluation.scores import CohortScores, Scores
+from cardiopipe.reporting.page import counted, interval, number, percent
+
+WEAK_AUC = 0.7
+SUSPECT_AUC = 0.97
+# With fewer patients than this in a class, a bootstrap interval is itself unreliable.
+FEW = 10
+# A mean risk this far from the observed share is worth a reader's attention.
+MISCALIBRATED = 0.05
+# Synthetic rows against held-out patients: the ratio of their distances, and the excess share of copies.
+TOO_CLOSE = 0.8
+TOO_MANY_COPIES = 0.01
+
+METRICS = {
+    "roc_auc": "ROC AUC",
+    "pr_auc": "Precision-recall AUC",
+    "brier": "Brier score ↓",
+    "log_loss": "Log-loss ↓",
+    "accuracy": "Accuracy",
+    "sensitivity": "Sensitivity (recall)",
+    "specificity": "Specificity",
+    "precision": "Precision (PPV)",
+    "npv": "Negative predictive value",
+    "f1": "F1",
+    "mcc": "Matthews correlation",
+    "g_measure": "G-measure",
+    "fnr": "False negative rate ↓",
+    "fpr": "False positive rate ↓",
+    "fdr": "False discovery rate ↓",
+}
+MODELS = {
+    "network": "Network alone",
+    "logistic": "Logistic regression",
+    "boosted": "Boosted trees",
+    "svm": "SVM",
+    "linear-svm": "Linear SVM",
+    "ann": "Plain neural network",
+    "forest": "Random forest",
+    "knn": "Nearest neighbours",
+    "bagging": "Bagged trees",
+}
+STEPS = {
+    "cluster": "K-modes cluster",
+    "select": "Feature selection",
+    "augment": "Synthetic rows",
+    "reduce": "PCA",
+}
+
+
+class Statement(NamedTuple):
+    text: str
+    caution: bool = False
+
+
+def conclusion(evidence: Evidence, scores: Scores) -> list[Statement]:
+    """The first statement is the headline."""
+    own = scores.own
+    statements = [_headline(own.model.auc)]
+    if evidence.provisional:
+        text = "This result is provisional: the run was quick or had settings overridden. Do not quote it."
+        statements.append(Statement(text, caution=True))
+    if own.model.auc.defined:
+        statements += [_discrimination(own), _at_threshold(own, evidence.predictions.threshold)]
+        if own.model.over_logistic:
+            statements.append(_against_logistic(own.model.over_logistic))
+        if own.model.auc.value >= SUSPECT_AUC:
+            text = "Clinical data seldom gives so high a score. Check that no feature gives the outcome away."
+            statements.append(Statement(text, caution=True))
+    if doubts := (_too_few(own) + _miscalibration(own)).strip():
+        statements.append(Statement(doubts, caution=True))
+    statements += [_external(name, cohort, own) for name, cohort in scores.external.items()]
+    if not scores.external:
+        statements.append(Statement("It has not been tested on patients from another source."))
+    return statements
+
+
+def step_worth(change: Estimate) -> str:
+    if change.low > 0:
+        return "Helped"
+    return "Hurt" if change.high < 0 else "Nothing measurable"
+
+
+def over_folds(figures: Array) -> tuple[float, float, float]:
+    """The mean, lowest and highest, over the folds that define the figure."""
+    known = figures[np.isfinite(figures)]
+    return (known.mean(), known.min(), known.max()) if len(known) else (np.nan, np.nan, np.nan)
+
+
+def privacy(fidelity: Fidelity) -> Statement:
+    distance, usual = over_folds(fidelity.synthetic_distance)[0], over_folds(fidelity.held_out_distance)[0]
+    copies, repeats = over_folds(fidelity.synthetic_copies)[0], over_folds(fidelity.held_out_copies)[0]
+    if distance < TOO_CLOSE * usual or copies > repeats + TOO_MANY_COPIES:
+        text = (
+            "These rows sit closer to the training patients than new patients do. Treat them as patient data."
+        )
+        return Statement(text, caution=True)
+    return Statement("These checks show no sign of copying. They do not prove that the rows are anonymous.")
+
+
+def _with_interval(figure: Estimate, signed: bool = False) -> str:
+    return f"{number(figure.value, signed=signed)} (95% interval {interval(figure, signed=signed)})"
+
+
+def _headline(auc: Estimate) -> Statement:
+    if not auc.defined:
+        return Statement("The model cannot be judged: every patient has the same outcome.", caution=True)
+    if auc.low <= 0.5:
+        return Statement("The model is weak: on this evidence it is no better than chance.", caution=True)
+    if auc.value < WEAK_AUC:
+        return Statement(
+            "The model is weak: it beats chance, but often ranks patients wrongly.", caution=True
+        )
+    degree = "moderately well" if auc.value < 0.8 else "well"
+    return Statement(f"The model tells patients with the outcome from those without it {degree}.")
+
+
+def _discrimination(own: CohortScores) -> Statement:
+    return Statement(
+        f"On {counted(own.patients, 'patient')}, {own.events:,} of them with the outcome, its AUC is "
+        f"{_with_interval(own.model.auc)}, where 0.5 is chance and 1 is perfect. "
+        "Each patient was scored by a model that had never seen them."
+    )
+
+
+def _at_threshold(own: CohortScores, threshold: float) -> Statement:
+    metrics = own.model.metrics
+    return Statement(
+        f"Flagging a risk of {threshold * 100:.3g}% or more finds {percent(metrics['sensitivity'].value)} "
+        f"of those with the outcome, and wrongly flags {percent(metrics['fpr'].value)} of the rest."
+    )
+
+
+def _against_logistic(gain: Estimate) -> Statement:
+    difference = f"the difference in AUC is {_with_interval(gain, signed=True)}"
+    if gain.low > 0:
+        return Statement(f"It is better than logistic regression: {difference}.")
+    if gain.high < 0:
+        return Statement(f"It is worse than logistic regression: {difference}.", caution=True)
+    return Statement(f"On this evidence it is no better than logistic regression: {difference}.")
+
+
+def _external(name: str, cohort: CohortScores, own: CohortScores) -> Statement:
+    opening, auc = f"In the external cohort {name} ({counted(cohort.patients, 'patient')})", cohort.model.auc
+    if not auc.defined:
+        cause = "every patient has the same outcome" if cohort.patients else "no outcome is known"
+        return Statement(f"{opening} {cause}, so there is no AUC.")
+    shortfall = ""
+    if auc.low <= 0.5:
+        shortfall = ", no better than chance"
+    elif auc.high < own.model.auc.low:
+        shortfall = ", clearly lower"
+    text = (
+        f"{opening} its AUC is {_with_interval(auc)}{shortfall}.{_too_few(cohort)}{_miscalibration(cohort)}"
+    )
+    return Statement(text)
+
+
+def _too_few(cohort: CohortScores) -> str:
+    fewest, side = min((cohort.events, "with"), (cohort.patients - cohort.events, "without"))
+    if not 0 < fewest < FEW:
+        return ""
+    return f" With only {counted(fewest, 'patient')} {side} the outcome, even the interval is unreliable."
+
+
+def _miscalibration(cohort: CohortScores) -> str:
+    observed, predicted = cohort.events / cohort.patients, cohort.mean_risk
+    two_errors = 2 * (predicted * (1 - predicted) / cohort.patients) ** 0.5
+    if abs(predicted - observed) <= max(MISCALIBRATED, two_errors):
+        return ""
+    return (
+        f" Its risks are too {'high' if predicted > observed else 'low'}: "
+        f"{percent(predicted)} on average, where {percent(observed)} had the outcome."
+    )
