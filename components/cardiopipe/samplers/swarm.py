@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cardiopipe.core.errors import UserError, unknown
+from cardiopipe.samplers.schedule import Schedule
 
 Vector = NDArray[np.float64]
 Mode = Literal["unbiased", "faithful"]
@@ -38,13 +39,6 @@ def check_settings(seed: int | None, budget: int | None, population: int, mode: 
     ):
         if not isinstance(value, Integral) or value < least:
             raise SamplerError(f"{name} must be a whole number of at least {least}, but got {value!r}.")
-
-
-def progress(spent: int, budget: int | None) -> float:
-    """τ in [0, 1): the share of the budget spent, or a stand-in where there is no budget left."""
-    if budget is not None and spent < budget:
-        return spent / budget
-    return spent / (spent + 150)
 
 
 @dataclass
@@ -86,7 +80,7 @@ class Swarm(ABC):
         ):
             raise SamplerError("lower and upper must each list one finite bound per coordinate, lower first.")
         self.dimension, self.population = self.lower.size, int(population)
-        self.budget, self.unbiased = budget, mode == "unbiased"
+        self.unbiased = mode == "unbiased"
         self.rng = np.random.default_rng(seed)
         self.positions = np.zeros((population, self.dimension))
         self.values = np.full(population, np.inf)
@@ -95,6 +89,9 @@ class Swarm(ABC):
         self.spent = 0
         self.waves = 0
         self.tau = 0.0
+        self._schedule = Schedule(budget, published=not self.unbiased)
+        self._seen_values: set[float] = set()
+        self._on_plateau: set[int] = set()
         self._asked: list[Move] = []
         self.start()
 
@@ -124,7 +121,7 @@ class Swarm(ABC):
 
     def propose(self) -> list[Move]:
         """The next wave in the working box, whether or not all earlier results are in."""
-        self.tau = progress(self.spent, self.budget)
+        self.tau = self._schedule.next_wave(self.spent)
         if self.best_value == math.inf:
             moves = [Move(agent, self.anywhere()) for agent in range(self.population)]
             # An agent whose first point fails still needs a place to move from.
@@ -134,6 +131,8 @@ class Swarm(ABC):
             moves = self.wave()
         for move in moves:
             move.position = move.position.clip(LOW, HIGH)
+            if move.agent in self._on_plateau:
+                self._leave_plateau(move)
         self.spent += len(moves)
         return moves
 
@@ -146,6 +145,12 @@ class Swarm(ABC):
         )
         if accepted:
             self.positions[move.agent], self.values[move.agent] = move.position, value
+        if self.unbiased and value < math.inf:
+            if value in self._seen_values:
+                self._on_plateau.add(move.agent)
+            self._seen_values.add(value)
+        if self.waves:
+            self._schedule.record(value < self.best_value)
         if value < self.best_value:
             self.best, self.best_value = move.position, value
         self.observe(move, value, accepted)
@@ -194,6 +199,15 @@ class Swarm(ABC):
         """Mantegna's Lévy step with exponent 1.5."""
         u, v = self.rng.standard_normal(self.dimension), self.rng.standard_normal(self.dimension)
         return 0.6966 * u / np.abs(v) ** (2 / 3)
+
+    def _leave_plateau(self, move: Move) -> None:
+        """Redraw two coordinates for an agent whose last value had been seen before.
+
+        On feature masks and categories, small steps change nothing. Without this, a swarm spends its
+        budget on the same few masks and loses to random search.
+        """
+        self._on_plateau.remove(move.agent)
+        move.position[self.rng.integers(self.dimension, size=2)] = LOW + WIDTH * self.rng.random(2)
 
     def _to_box(self, positions: Vector) -> Vector:
         share = (positions - LOW) / WIDTH
