@@ -1,5 +1,6 @@
 """What a cohort's columns mean."""
 
+import sys
 from typing import Literal
 
 from cardiopipe.core.records import Record
@@ -23,6 +24,19 @@ class Column(Record):
     edges: tuple[float, ...] = ()
     # The features that this one is computed from. Files never hold such a column.
     derived_from: tuple[str, ...] = ()
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The plausible range. Without one, any finite number is plausible."""
+        largest = sys.float_info.max
+        return -largest if self.low is None else self.low, largest if self.high is None else self.high
+
+    @property
+    def range_in_words(self) -> str:
+        ends = [
+            f"{word} {end:g}" for word, end in (("from", self.low), ("up to", self.high)) if end is not None
+        ]
+        return " ".join([*ends, self.unit]).strip() if ends else ""
 
 
 class Outcome(Record):
@@ -61,3 +75,9 @@ class Schema(Record):
     def measured(self) -> tuple[Column, ...]:
         """The features that a file holds. Derived ones follow them in `features`."""
         return tuple(column for column in self.features if not column.derived_from)
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that a file needs for training: measured features, outcome, id and group."""
+        names = [*(column.name for column in self.measured), self.outcome.name, self.id, self.group]
+        return [name for name in dict.fromkeys(names) if name is not None]

@@ -1,0 +1,1 @@
+"""The public cohorts, one source a file, with the tables that are bundled."""

@@ -1,0 +1,75 @@
+"""Which column is the outcome, and which of its values means the event."""
+
+import re
+
+import pandas as pd
+
+from cardiopipe.cohorts.cells import TRUTH, own_name, spell, token
+from cardiopipe.cohorts.kinds import Profile
+from cardiopipe.core.errors import UserError
+from cardiopipe.core.schema import Outcome
+
+OUTCOME_NAMES = {"target", "outcome", "label"}
+# Anywhere but in the last column, these could be a feature, such as a history of heart disease.
+LAST_COLUMN_NAMES = {"class", "y", "output", "num", "cardio", "disease", "heartdisease", "chd", "deathevent"}
+EVENT = {"positive", "pos", "+", "present", "presence", "disease", "diseased", "sick", "ill", "abnormal"} | {
+    *("case", "event", "dead", "died", "death", "deceased", "expired", "t")
+}
+NO_EVENT = {"negative", "neg", "-", "-1", "absent", "absence", "healthy", "well", "normal", "none"} | {
+    *("control", "alive", "survived", "living", "f")
+}
+SHOWN_VALUES = 6
+
+
+def find_target(frame: pd.DataFrame, target: str | None) -> str:
+    if target is not None:
+        return own_name(frame, target)
+    letters = {str(name): Profile(str(name), frame[name]).letters for name in frame.columns}
+    named = [name for name, key in letters.items() if key in OUTCOME_NAMES]
+    named = named or [name for name in list(letters)[-1:] if letters[name] in LAST_COLUMN_NAMES]
+    if len(named) != 1:
+        raise UserError(
+            f"It is not clear which column is the outcome. Name it with --target: {', '.join(letters)}."
+        )
+    return named[0]
+
+
+def infer_outcome(name: str, cells: pd.Series, positive: str | None) -> Outcome:
+    levels = list(Profile(name, cells).levels())
+    if len(levels) < 2:
+        problem = "has one class only" if levels else "is empty"
+        raise UserError(
+            f"The outcome '{name}' {problem}. A model needs patients with it and patients without: "
+            "add them, or name another column with --target."
+        )
+    if len(levels) > 2:
+        shown = f" ({', '.join(levels)})" if len(levels) <= SHOWN_VALUES else ""
+        raise UserError(
+            f"The outcome '{name}' has {len(levels):,} different values{shown}, and must have two. "
+            "Recode it as 0 and 1, leaving unknown outcomes empty, or name another column with --target."
+        )
+    if positive is None:
+        event = _event(levels)
+        if event is None:
+            raise UserError(
+                f"The outcome '{name}' is {' or '.join(levels)}. Say which means the event with --positive."
+            )
+    else:
+        event = spell(pd.Series([positive]), levels)[1][0]
+        if event not in levels:
+            raise UserError(
+                f"The outcome '{name}' is never '{positive}'. Give --positive {' or '.join(levels)}."
+            )
+    levels.remove(event)
+    return Outcome(name=name, positive=(event,), negative=tuple(levels))
+
+
+def _event(levels: list[str]) -> str | None:
+    for yes, no in (levels, levels[::-1]):
+        event, other = token(yes), token(no)
+        # "Not healthy" beside "healthy" is the event, so a negation counts only beside a word for one.
+        negated = re.fullmatch(rf"(no|not|non|without)[ _-]?{re.escape(event)}", other) is not None
+        means_event = event in EVENT or TRUTH.get(event) is True or (negated and "disease" in event)
+        if means_event and (negated or other in NO_EVENT or TRUTH.get(other) is False):
+            return yes
+    return None

@@ -1,0 +1,201 @@
+"""The one reader of users' tables: CSV as people save it, Excel and Parquet."""
+
+import logging
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from cardiopipe.cohorts.catalogue.entry import Layout
+from cardiopipe.cohorts.cells import MISSING, name_key, tidy
+from cardiopipe.cohorts.grids import Grid, check_width, text_grid, workbook_grid
+from cardiopipe.cohorts.known import KNOWN
+from cardiopipe.cohorts.numbers import Numbers
+from cardiopipe.core.errors import UserError
+from cardiopipe.core.records import Array
+from cardiopipe.core.schema import Schema
+
+MAX_BYTES = 1_000_000_000
+MAX_WORKBOOK_BYTES = 100_000_000
+MAX_PARQUET_CELLS = 250_000_000
+PARQUET_START = b"PAR1"
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+
+log = logging.getLogger(__name__)
+
+
+def read_table(path: Path | str, schema: Schema | None = None) -> pd.DataFrame:
+    """A file's data rows in order, with numbers as numbers, other cells as text and gaps as NaN.
+
+    A schema helps to find the header, and lets a known cohort's original file be read without one.
+    """
+    path = Path(path)
+    expected = {name_key(name) for name in schema.columns} if schema else set()
+    try:
+        if path.is_dir():
+            raise UserError(f"{path} is a folder. Name the table's file.")
+        with path.open("rb") as file:
+            start = file.read(4)
+        limit = MAX_WORKBOOK_BYTES if start in WORKBOOK_STARTS else MAX_BYTES
+        if path.stat().st_size > limit:
+            raise UserError(f"{path.name} is over the limit of {limit / 1e6:,.0f} MB. Split it.")
+        if start == PARQUET_START:
+            frame = _read_parquet(path)
+        elif start in WORKBOOK_STARTS:
+            frame = _typed(path, workbook_grid(path, expected), schema, expected)
+        else:
+            frame = _typed(path, text_grid(path, expected, _layouts(schema)), schema, expected)
+    except FileNotFoundError:
+        raise UserError(f"There is no file {path}. Check its name and folder.") from None
+    except OSError as error:
+        raise UserError(f"{path} cannot be read: {error.strerror or error}. Check the file.") from None
+    if frame.empty:
+        raise UserError(f"{path.name} has no data rows. Export the table again, with its patients.")
+    return frame
+
+
+def _layouts(schema: Schema | None) -> list[Layout]:
+    """The headerless layouts of every known cohort that has this known cohort's columns."""
+    if schema is None or schema.name not in KNOWN:
+        return []
+    kin = [known for known in KNOWN.values() if known.schema.columns == KNOWN[schema.name].schema.columns]
+    return [original.layout for known in kin for original in known.originals if original.layout]
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    try:
+        with pq.ParquetFile(path) as file:
+            check_width(path, file.metadata.num_columns)
+            if file.metadata.num_rows * file.metadata.num_columns > MAX_PARQUET_CELLS:
+                raise UserError(f"{path.name} is over the limit of {MAX_PARQUET_CELLS:,} cells. Split it.")
+            table = file.read()
+    except pa.ArrowException:
+        raise UserError(f"{path.name} is a damaged Parquet file. Export it again.") from None
+    # Lists and records are no cells of a table, and pandas stores an unnamed index as a column.
+    flat = [
+        index
+        for index, field in enumerate(table.schema)
+        if not pa.types.is_nested(field.type) and not field.name.startswith("__index_level_")
+    ]
+    table = table.select(flat)
+    names = _checked_names(path, table.column_names)
+    return table.rename_columns(names).to_pandas(ignore_metadata=True, integer_object_nulls=True)
+
+
+def _checked_names(path: Path, names: list[str]) -> list[str]:
+    names = [" ".join(name.split()) or f"column {place}" for place, name in enumerate(names, 1)]
+    counts = Counter(map(name_key, names))
+    for name in names:
+        if counts[name_key(name)] > 1:
+            raise UserError(f"{path.name} has more than one column named '{name}'. Give each its own name.")
+    return names
+
+
+@dataclass(frozen=True)
+class _Column:
+    """Text cells as places in a list of the distinct ones, so that each is parsed once."""
+
+    places: Array
+    texts: pa.Array
+    blank: Array
+    missing: Array
+    numbers: Numbers
+
+    @classmethod
+    def of(cls, cells: pa.Array) -> Self:
+        encoded = cells.dictionary_encode()
+        texts = pc.ascii_trim(encoded.dictionary, " ")
+        unusual = pc.match_substring_regex(texts, "[^ -~]|  ")
+        tidied = pa.array(map(tidy, texts.filter(unusual).tolist()), pa.string())
+        texts = pc.replace_with_mask(texts, unusual, tidied)
+        blank = pc.equal(texts, "").to_numpy(zero_copy_only=False)
+        missing = pc.is_in(pc.ascii_lower(texts), pa.array(MISSING)).to_numpy(zero_copy_only=False)
+        return cls(encoded.indices.to_numpy(), texts, blank, missing, Numbers.parse(texts))
+
+    @property
+    def words(self) -> Array:
+        return ~self.missing & ~self.numbers.readable
+
+    def mostly_numbers(self, rows: Array) -> bool:
+        places = self.places[rows]
+        return bool(self.numbers.readable[places].sum() >= self.words[places].sum())
+
+    def text(self, rows: Array) -> pd.Series:
+        return pc.if_else(self.missing, None, self.texts).take(self.places[rows]).to_pandas()
+
+    def typed(self, rows: Array, name: str, marks: set[str], separator: str | None) -> pd.Series:
+        places = self.places[rows]
+        # An identifier would lose its leading zeros or its last digits as a number.
+        codes = pc.any(pc.match_substring_regex(self.texts, r"^(0\d+|\d{16,})$")).as_py()
+        if codes or not self.mostly_numbers(rows):
+            return self.text(rows)
+        values = self.numbers.values(places, name, marks, separator)
+        if (words := self.words[places]).any():
+            return self.text(rows).where(words, pd.Series(values).astype("str"))
+        whole = bool((np.abs(values) < 2**53).all() and (values == np.trunc(values)).all())
+        return pd.Series(values.astype(np.int64) if whole else values)
+
+
+def _typed(path: Path, grid: Grid, schema: Schema | None, expected: set[str]) -> pd.DataFrame:
+    parsed = [_Column.of(cells) for cells in grid.columns]
+    columns = {
+        name: column
+        for name, given, column in zip(_checked_names(path, grid.names), grid.names, parsed, strict=True)
+        if given.strip() or not column.blank.all()
+    }
+    rows = _data_rows(path, list(columns.values()))
+    marks = {mark for c in columns.values() if c.mostly_numbers(rows[:1000]) for mark in c.numbers.marks}
+    typed = {}
+    for name, column in columns.items():
+        try:
+            typed[name] = column.typed(rows, name, marks, grid.separator)
+        except UserError:
+            if schema is None or name_key(name) in expected:
+                raise
+            typed[name] = column.text(rows)
+    frame = pd.DataFrame(typed, copy=False)
+    if schema and grid.layout and (codes := grid.layout.outcome_codes):
+        outcome = frame[schema.outcome.name]
+        if outcome.dropna().isin(codes).all():
+            frame[schema.outcome.name] = outcome.map(codes)
+    return frame
+
+
+def _data_rows(path: Path, columns: list[_Column]) -> Array:
+    """The rows that are patients: not blank, nor units under the header, nor totals at the foot."""
+    rows = np.flatnonzero(~np.logical_and.reduce([column.blank[column.places] for column in columns]))
+    if len(rows) > 2 and _is_total(columns, rows):
+        log.warning("The last row of %s holds totals, and is left out.", path.name)
+        rows = rows[:-1]
+    if len(rows) > 1 and not any(column.numbers.readable[column.places[rows[0]]] for column in columns):
+        below = rows[1:1000]
+        if any(c.words[c.places[rows[0]]] and _only_numbers(c, below) for c in columns):
+            log.warning("The row under the header of %s holds units or notes, and is left out.", path.name)
+            rows = rows[1:]
+    return rows
+
+
+def _only_numbers(column: _Column, rows: Array) -> bool:
+    places = column.places[rows]
+    return bool(column.numbers.readable[places].any() and not column.words[places].any())
+
+
+def _is_total(columns: list[_Column], rows: Array) -> bool:
+    # The word alone is not enough: an occlusion can be total.
+    labelled = [c for c in columns if TOTAL.fullmatch(c.texts[c.places[rows[-1]]].as_py())]
+    if not any((c.places[rows] == c.places[rows[-1]]).sum() == 1 for c in labelled):
+        return False
+    for column in columns:
+        for values in (column.numbers.with_point, column.numbers.with_comma):
+            cells = values[column.places[rows]]
+            if cells[-1] > np.nanmax(cells[:-1], initial=0) and np.isclose(cells[-1], np.nansum(cells[:-1])):
+                return True
+    return False

@@ -1,0 +1,49 @@
+"""Check each table against its schema, and turn it into the arrays that later stages use."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from cardiopipe.cohorts.conform import read_cohort
+from cardiopipe.cohorts.expectations import check_table
+from cardiopipe.cohorts.external import without_own_patients
+from cardiopipe.cohorts.tables import Ingested, table_path
+from cardiopipe.core.cohort import Cohorts
+from cardiopipe.core.errors import UserError
+from cardiopipe.core.findings import Finding, Findings
+from cardiopipe.stages.context import Context
+
+log = logging.getLogger(__name__)
+
+
+def run(context: Context) -> None:
+    ingested, folder = context.read("ingest", Ingested), context.folder("ingest")
+    own_table = pd.read_parquet(table_path(folder))
+    suites = [check_table(own_table, ingested.own)]
+    own = read_cohort(own_table, ingested.own)
+    if np.isnan(own.labelled().values).all():
+        raise UserError(f"Every feature of '{own.about.name}' is empty. Export the table with its values.")
+
+    external, overlaps = {}, []
+    for schema in ingested.external:
+        table = pd.read_parquet(table_path(folder, schema))
+        suites.append(check_table(table, schema))
+        rest = external[schema.name] = without_own_patients(read_cohort(table, schema), own_table, own.about)
+        if shared := len(table) - len(rest):
+            overlaps.append(
+                Finding(
+                    cohort=schema.name,
+                    check="overlap",
+                    column=None,
+                    rows=shared,
+                    action="left out of external validation",
+                    message=f"{shared:,} of its {len(table):,} patients are also in {own.about.name}.",
+                )
+            )
+
+    findings = (*ingested.findings, *(finding for suite in suites for finding in suite.findings), *overlaps)
+    expectations = sum(suite.expectations for suite in suites)
+    context.write(Cohorts(own=own, external=external))
+    context.write(Findings(expectations=expectations, findings=findings))
+    log.info("Checked %d expectations; findings: %d.", expectations, len(findings))
