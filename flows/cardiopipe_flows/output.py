@@ -1,0 +1,42 @@
+"""Tables that the commands write."""
+
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cardiopipe.core.errors import UserError
+from cardiopipe.core.params import load_params
+from cardiopipe.core.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FORMULA = re.compile(r"\s*[=+\-@]")
+# Signed numbers and grades such as `++` start like formulas, but compute nothing.
+HARMLESS = re.compile(r"[+-]+|[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def check_output(out: Path | None, workspace: Workspace, inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any work, a path that cannot be written or that holds patients."""
+    if out is None:
+        return
+    if out.is_dir() or not out.parent.is_dir():
+        raise UserError(f"{out} cannot be written. Give -o the name of a file, in a folder that exists.")
+    sources = [workspace.root / study.source for study in load_params(workspace.params).studies.values()]
+    if out.exists() and any(path.exists() and out.samefile(path) for path in (*inputs, *sources)):
+        raise UserError(f"{out} is an input, and would be overwritten. Give -o another path.")
+
+
+def write_csv(frame: "DataFrame", out: Path | None) -> None:
+    """Write to standard output by default. Floats keep every digit, and text stays text in a spreadsheet."""
+    safe = frame.copy()
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = frame[name].map(_as_text)
+    safe.rename(columns=_as_text).to_csv(out or sys.stdout, index=False)
+
+
+def _as_text(cell: Any) -> Any:
+    is_formula = isinstance(cell, str) and FORMULA.match(cell) and not HARMLESS.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell

@@ -1,0 +1,106 @@
+"""What the commands show: progress on standard error, results on standard output."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from cardiopipe.core.schema import Schema
+    from cardiopipe_flows.results import Result
+
+SHOWN_LEVELS = 6
+
+
+@contextmanager
+def progress() -> Iterator[None]:
+    """Show the `cardiopipe` logger line by line and, on a terminal, a bar beneath it."""
+    console = _console(stderr=True)
+    columns = SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    bar = Progress(
+        *columns, console=console, transient=True, redirect_stdout=False, disable=not sys.stderr.isatty()
+    )
+    steps = bar.add_task("", total=None)
+
+    class Lines(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            console.print(record.getMessage(), soft_wrap=True)
+            if counts := getattr(record, "progress", None):
+                bar.update(steps, completed=counts[0], total=counts[1])
+
+    log, handler = logging.getLogger("cardiopipe"), Lines()
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    log.addHandler(handler)
+    try:
+        with bar:
+            yield
+    finally:
+        log.removeHandler(handler)
+
+
+def show_results(results: Sequence["Result"]) -> None:
+    headings = "Study", "Patients", "AUC (95% interval)", "Accuracy", "Brier"
+    _show_table((*headings, "Network AUC", "Logistic AUC", "Boosted AUC"), map(_scores, results))
+    for result in results:
+        receipt = result.receipt
+        verb = "became" if receipt["promoted"] else "did not become"
+        if not receipt["promoted"] and receipt["champion"] == receipt["version"]:
+            verb = "remains"
+        print(f"\n{result.study}: version {receipt['version']} {verb} the champion. {receipt['reason']}")
+        print(f"  Report: {shown_path(result.reports / 'report.html')}")
+        if result.verdicts:
+            drifted = [verdict["file"] for verdict in result.verdicts if verdict["drift"]]
+            found = f"found in {', '.join(drifted)}" if drifted else "none found"
+            print(f"  Drift:  {shown_path(result.reports / 'drift')} ({found})")
+
+
+def show_schema(schema: "Schema") -> None:
+    outcome = schema.outcome
+    rows = [(outcome.name, "outcome", f"1: {_listed(outcome.positive)}; 0: {_listed(outcome.negative)}")]
+    rows += [(name, role, "") for role, name in (("id", schema.id), ("group", schema.group)) if name]
+    rows += [(column.name, column.kind, _listed(column.levels)) for column in schema.features]
+    roles = {outcome.name, schema.id, schema.group}
+    rows += [(name, "left out", reason) for name, reason in schema.left_out.items() if name not in roles]
+    _show_table(("Column", "Read as", "Details"), rows)
+
+
+def shown_path(path: Path) -> str:
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+
+
+def _scores(result: "Result") -> list[str]:
+    metrics = result.metrics
+    auc = "{roc_auc:.3f} ({roc_auc_low:.3f}-{roc_auc_high:.3f})".format_map(metrics)
+    others = "accuracy", "brier", "network_roc_auc", "logistic_roc_auc", "boosted_roc_auc"
+    return [result.study, f"{metrics['patients']:,.0f}", auc, *(f"{metrics[name]:.3f}" for name in others)]
+
+
+def _listed(values: Sequence[str]) -> str:
+    more = len(values) - SHOWN_LEVELS
+    return ", ".join(values[:SHOWN_LEVELS]) + (f" and {more} more" if more > 0 else "")
+
+
+def _show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    console = _console(stderr=False)
+    if not console.is_terminal:
+        console.width = 10_000
+    console.print(table)
+
+
+def _console(stderr: bool) -> Console:
+    """Users' names and values are printed as they are, never read as Rich's markup."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
