@@ -41,3 +41,9 @@ class Cohorts(Record):
 
     own: Cohort
     external: dict[str, Cohort] = {}  # noqa: RUF012 (pydantic copies defaults)
+
+
+def whole_rows(values: Array) -> Array:
+    """Each row as one item, to sort or compare. Missing equals missing, and −0 equals 0."""
+    cells = np.ascontiguousarray(np.where(np.isnan(values), np.inf, values + 0.0))
+    return cells.view(f"V{cells.itemsize * cells.shape[1]}").ravel()

@@ -1,5 +1,6 @@
 """What a stage is handed: its study's settings, and the places of its inputs and outputs."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -26,6 +27,11 @@ class Context:
     @property
     def recipe(self) -> Recipe:
         return self.params.recipe(self.name)
+
+    @property
+    def provisional(self) -> bool:
+        """Whether this is a quick, overridden or `dvc exp` run."""
+        return self.params.gate.provisional or "DVC_EXP_BASELINE_REV" in os.environ
 
     @property
     def reports(self) -> Path:

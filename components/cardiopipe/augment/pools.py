@@ -1,0 +1,36 @@
+"""One pool of synthetic patients for each training set."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from cardiopipe.core.cohort import Cohort
+from cardiopipe.core.recipe import AugmentSettings
+from cardiopipe.features.derived import complete
+from cardiopipe.features.menus import Pool
+
+MOST_ROWS = 20_000
+
+
+def make_pools(training_sets: Iterable[Cohort], settings: AugmentSettings, seed: int) -> tuple[Pool, ...]:
+    sets = list(training_sets)
+    if settings.method == "gan":
+        from cardiopipe.augment.gan import fit_generators
+
+        generators = fit_generators(sets, settings, seed)
+    else:
+        from cardiopipe.augment.smote import smote
+
+    pools = []
+    for index, rows in enumerate(sets):
+        rng, ratio = np.random.default_rng([seed, index, 1]), settings.ratio
+        if settings.method == "gan":
+            # The rows are shuffled, so any prefix of the pool has about the real prevalence.
+            labels = np.resize(rows.labels, min(MOST_ROWS, max(1, round(ratio * len(rows)))))
+            values = generators[index].sample(labels, rng)
+        else:
+            to_parity = abs(2 * float(rows.labels.mean()) - 1)
+            ratio = min(ratio, to_parity)
+            values, labels = smote(rows, min(MOST_ROWS, round(ratio * len(rows))), settings.neighbours, rng)
+        pools.append(Pool(values=complete(values, rows.about), labels=labels, per_real_row=ratio))
+    return tuple(pools)

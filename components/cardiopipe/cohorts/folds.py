@@ -1,0 +1,156 @@
+"""The fold plan: which rows each model is trained on, stopped on and scored on."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from cardiopipe.core.cohort import Cohort, whole_rows
+from cardiopipe.core.errors import UserError
+from cardiopipe.core.params import SplitSettings
+from cardiopipe.core.records import Array, Record
+
+# An outer fold, or None for the final model, which leaves nothing out.
+Outer = int | None
+
+
+class TrainingSet(Record):
+    """Every row outside some folds. Both parts are shuffled, so any prefix is a fair subsample."""
+
+    left_out: tuple[int, ...]
+    fit: Array
+    stop: Array
+
+    @property
+    def rows(self) -> Array:
+        return np.concatenate([self.fit, self.stop])
+
+
+class FoldPlan(Record):
+    """Indexes a cohort's labelled rows.
+
+    The other outer folds serve as a fold's inner folds, so every training set leaves out none, one
+    or two folds, and the set without folds i and j serves the searches of both.
+    """
+
+    count: int
+    folds: Array
+    # Rows that share a group, an id or all their features have the same number.
+    groups: Array
+    sets: tuple[TrainingSet, ...]
+    # The most rows that a candidate is trained on; None if the cohort is small enough to use them all.
+    search_rows: int | None
+
+    @property
+    def outers(self) -> list[Outer]:
+        return [*range(self.count), None]
+
+    def set_without(self, *folds: Outer) -> int:
+        left_out = tuple(sorted(fold for fold in folds if fold is not None))
+        return [each.left_out for each in self.sets].index(left_out)
+
+    def inner(self, outer: Outer) -> list[tuple[int, int]]:
+        """The (training set, fold to score) pairs that judge candidates for an outer fold."""
+        folds = _inner_folds(outer, self.count, just_one=self.search_rows is not None)
+        return [(self.set_without(outer, fold), fold) for fold in folds]
+
+    def rows_of(self, fold: int) -> Array:
+        return np.flatnonzero(self.folds == fold)
+
+    def training_rows(self, cohort: Cohort, *, with_stop: bool = True) -> Iterator[Cohort]:
+        """Each training set's rows and nothing else: all that a step's `fit` is handed."""
+        grouped = cohort.model_copy(update={"groups": self.groups})
+        return (grouped.take(each.rows if with_stop else each.fit) for each in self.sets)
+
+
+def plan_folds(cohort: Cohort, settings: SplitSettings, seed: int) -> FoldPlan:
+    groups = linked_groups(cohort)
+    _require_enough(cohort, groups, settings.folds)
+    folds = deal_folds(cohort.labels, groups, settings.folds, np.random.default_rng(seed))
+    large = len(cohort) > settings.search_rows
+    left_outs = [(), *((fold,) for fold in range(settings.folds))] + [
+        pair
+        for pair in combinations(range(settings.folds), 2)
+        if pair[1] in _inner_folds(pair[0], settings.folds, large)
+        or pair[0] in _inner_folds(pair[1], settings.folds, large)
+    ]
+    sets = []
+    for left_out in left_outs:
+        rows = np.flatnonzero(~np.isin(folds, left_out))
+        # A few thousand rows tell when to stop as well as more would.
+        share = min(settings.stop_share, 0.4 * settings.search_rows / len(rows))
+        rng = np.random.default_rng([seed, len(left_out), *left_out])
+        stop = carve(cohort.labels[rows], groups[rows], share, rng)
+        fit, stop = (rng.permutation(rows[part]).astype(np.int32) for part in (~stop, stop))
+        sets.append(TrainingSet(left_out=left_out, fit=fit, stop=stop))
+    return FoldPlan(
+        count=settings.folds,
+        folds=folds,
+        groups=groups,
+        sets=tuple(sets),
+        search_rows=settings.search_rows if large else None,
+    )
+
+
+def linked_groups(cohort: Cohort) -> Array:
+    """Numbers the sets of rows that a shared group, key or set of features connects."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    firsts = []
+    for shared in (cohort.groups, cohort.keys, whole_rows(cohort.values)):
+        _, first, which = np.unique(shared, return_index=True, return_inverse=True)
+        firsts.append(first[which])
+    size = len(cohort)
+    links = (np.tile(np.arange(size), len(firsts)), np.concatenate(firsts))
+    graph = coo_array((np.ones(len(links[0]), dtype=bool), links), shape=(size, size))
+    return connected_components(graph, directed=False)[1]
+
+
+def deal_folds(labels: Array, groups: Array, count: int, rng: np.random.Generator) -> Array:
+    """Deals whole groups, largest first, each to the fold that is shortest of the classes in it."""
+    _, groups = np.unique(groups, return_inverse=True)
+    sizes, positives = np.bincount(groups), np.bincount(groups, labels)
+    shares = np.column_stack([positives, sizes - positives])
+    shares /= np.maximum(shares.sum(axis=0), 1)
+    order = np.lexsort((rng.permutation(len(sizes)), -sizes))
+    held = [[0.0, 0.0] for _ in range(count)]
+    dealt = []
+    for ill, well in shares[order].tolist():
+        _, _, fold = min((have[0] * ill + have[1] * well, sum(have), i) for i, have in enumerate(held))
+        held[fold][0] += ill
+        held[fold][1] += well
+        dealt.append(fold)
+    return np.array(dealt, dtype=np.int8)[np.argsort(order)][groups]
+
+
+def carve(labels: Array, groups: Array, share: float, rng: np.random.Generator) -> Array:
+    """Marks about `share` of each class, in whole groups, and never all of a class."""
+    _, groups = np.unique(groups, return_inverse=True)
+    sizes, has_positive = np.bincount(groups), np.bincount(groups, labels) > 0
+    marked = np.zeros(len(sizes), dtype=bool)
+    for stratum in (has_positive, ~has_positive):
+        order = rng.permutation(np.flatnonzero(stratum))
+        before = np.cumsum(sizes[order]) - sizes[order]
+        marked[order[:-1]] = before[:-1] < share * sizes[order].sum()
+    return marked[groups]
+
+
+def _inner_folds(outer: Outer, count: int, just_one: bool) -> list[int]:
+    start = 0 if outer is None else outer + 1
+    folds = [fold % count for fold in range(start, start + count) if fold % count != outer]
+    return folds[:1] if just_one else folds
+
+
+def _require_enough(cohort: Cohort, groups: Array, folds: int) -> None:
+    # Every fold needs each class, and the smallest training set needs it for both fitting and stopping.
+    needed = max(folds, 6 if folds == 3 else 4)
+    for label, kind in ((1, "with"), (0, "without")):
+        found = len(np.unique(groups[cohort.labels == label]))
+        if found < needed:
+            cure = "Add patients" + (", or lower split.folds." if 4 <= found < folds else ".")
+            raise UserError(
+                f"Too few rows for {folds} folds: '{cohort.about.name}' has {found} distinct patients "
+                f"{kind} the outcome, and {needed} are needed. Identical rows and rows of one group "
+                f"count once. {cure}"
+            )

@@ -1,0 +1,70 @@
+"""From a patient's features to a network's inputs."""
+
+import numpy as np
+
+from cardiopipe.core.records import Array, Record
+from cardiopipe.core.schema import Schema
+from cardiopipe.features.encoding import Encoder
+from cardiopipe.features.kmodes import assign
+from cardiopipe.features.pca import Basis
+
+CLUSTER = "cluster"
+
+
+class Design(Record):
+    """Every column on offer: the encoded features, then the cluster id if there are centres."""
+
+    encoder: Encoder
+    centres: Array | None
+
+    @property
+    def owners(self) -> Array:
+        """The feature that each column comes from. The cluster id is the one after the last."""
+        count = self._cluster_columns().shape[1]
+        return np.concatenate([self.encoder.owners, np.full(count, len(self.encoder.features))])
+
+    def names(self, schema: Schema) -> list[str]:
+        return [*(schema.features[i].name for i in self.encoder.features), CLUSTER]
+
+    def matrix(self, values: Array) -> Array:
+        encoded = self.encoder.transform(values)
+        if self.centres is None:
+            return encoded
+        return np.hstack([encoded, self._cluster_columns()[assign(self.encoder.codes(values), self.centres)]])
+
+    def columns(self, cluster: bool, mask: Array | None) -> Array:
+        """The columns that a mask over features keeps. A mask that ends before the cluster id keeps it."""
+        kept = np.ones(len(self.encoder.features) + 1, dtype=bool)
+        if mask is not None:
+            kept[: len(mask)] = mask
+        # A mask may keep the cluster id alone; leaving that out too would leave nothing.
+        kept[-1] &= cluster or not kept[:-1].any()
+        return np.flatnonzero(kept[self.owners])
+
+    def _cluster_columns(self) -> Array:
+        count = 0 if self.centres is None else len(self.centres)
+        if count and self.encoder.settings.categories == "ordinal":
+            return np.linspace(0, 1, count)[:, None]
+        return np.eye(count)
+
+
+class Inputs(Record):
+    """One pick from a training set's menu: all that stands between features and a network."""
+
+    design: Design
+    columns: Array
+    basis: Basis | None
+
+    @property
+    def width(self) -> int:
+        return len(self.columns) if self.basis is None else self.basis.axes.shape[1]
+
+    def transform(self, values: Array) -> Array:
+        matrix = self.design.matrix(values)[:, self.columns]
+        return np.ascontiguousarray(self.basis.project(matrix) if self.basis else matrix, dtype=np.float32)
+
+    def names(self, schema: Schema) -> list[str]:
+        if self.basis:
+            return [f"component {i + 1}" for i in range(self.width)]
+        names = self.design.names(schema)
+        return [names[owner] for owner in self.design.owners[self.columns]]

@@ -1,0 +1,72 @@
+"""K-modes (Huang 1998) on distinct rows with weights. The cost is the count of mismatched cells."""
+
+import numpy as np
+
+from cardiopipe.core.records import Array
+
+MOST_ITERATIONS = 100
+# Centres are modes, which a sample of this size fixes as well as more rows would.
+MOST_ROWS = 100_000
+
+
+def fit_kmodes(codes: Array, clusters: int, restarts: int, rng: np.random.Generator) -> Array:
+    """The cheapest centres of all restarts, largest cluster first. `codes` are whole numbers from 0."""
+    if len(codes) > MOST_ROWS:
+        codes = codes[rng.choice(len(codes), MOST_ROWS, replace=False)]
+    codes = np.ascontiguousarray(codes)
+    whole_rows = codes.view(f"V{codes.itemsize * codes.shape[1]}").ravel()
+    _, first, weights = np.unique(whole_rows, return_index=True, return_counts=True)
+    table = _Table(codes[first], weights)
+    runs = [table.descend(table.spread_centres(min(clusters, len(first)), rng)) for _ in range(restarts)]
+    _, centres = min(runs, key=lambda run: run[0])
+    sizes = np.bincount(assign(table.rows, centres), weights, len(centres))
+    return centres[np.argsort(-sizes, kind="stable")]
+
+
+def assign(codes: Array, centres: Array) -> Array:
+    return mismatches(codes, centres).argmin(axis=0)
+
+
+def mismatches(codes: Array, centres: Array) -> Array:
+    """Centres × rows."""
+    counts = np.zeros((len(centres), len(codes)), dtype=np.int16)
+    for cells, modes in zip(np.ascontiguousarray(codes.T), centres.T, strict=True):
+        counts += cells != modes[:, None]
+    return counts
+
+
+class _Table:
+    def __init__(self, rows: Array, weights: Array) -> None:
+        self.rows, self.weights = np.asfortranarray(rows), weights.astype(float)
+        self.levels = int(rows.max()) + 1
+        self.cells = rows + self.levels * np.arange(rows.shape[1])
+        self.cell_weights = np.repeat(self.weights, rows.shape[1])
+
+    def spread_centres(self, clusters: int, rng: np.random.Generator) -> Array:
+        """Greedy k-means++ seeding: of a few rows drawn by their cost, each centre is the most useful."""
+        nearest = np.full(len(self.rows), self.rows.shape[1])
+        centres = []
+        for _ in range(clusters):
+            cost = np.cumsum(nearest * self.weights)
+            drawn = self.rows[np.searchsorted(cost, rng.random(16) * cost[-1], side="right")]
+            outcomes = np.minimum(mismatches(self.rows, drawn), nearest)
+            best = (outcomes @ self.weights).argmin()
+            nearest = outcomes[best]
+            centres.append(drawn[best])
+        return np.array(centres)
+
+    def descend(self, centres: Array) -> tuple[float, Array]:
+        """Assigns rows and moves each centre to its columns' modes, for as long as the cost falls."""
+        clusters, columns = centres.shape
+        best = (np.inf, centres)
+        for _ in range(MOST_ITERATIONS):
+            distances = mismatches(self.rows, centres)
+            cost = float(distances.min(axis=0) @ self.weights)
+            if cost >= best[0]:
+                break
+            best = (cost, centres)
+            slots = self.cells + distances.argmin(axis=0)[:, None] * (columns * self.levels)
+            counts = np.bincount(slots.ravel(), self.cell_weights, clusters * columns * self.levels)
+            counts = counts.reshape(clusters, columns, self.levels)
+            centres = np.where(counts.any(axis=2), counts.argmax(axis=2), centres).astype(centres.dtype)
+        return best

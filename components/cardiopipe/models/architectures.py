@@ -1,0 +1,37 @@
+"""Finds an architecture's module, and the structure that lets networks share a stack."""
+
+from importlib import import_module
+from typing import Protocol, cast
+
+from torch import Tensor
+
+from cardiopipe.core.network import ARCHITECTURES, Network
+from cardiopipe.models.layers import Slot, Training, Weights
+
+
+class Architecture(Protocol):
+    # Whether the inputs are steps of a sequence, whose length padding would change.
+    SEQUENCE: bool
+
+    def slots(self, network: Network, inputs: int) -> dict[str, Slot]: ...
+
+    def forward(self, network: Network, weights: Weights, x: Tensor, training: Training | None) -> Tensor:
+        """Members × rows of logits, from members × rows × inputs. Widths are read from the weights."""
+
+
+def architecture(network: Network) -> Architecture:
+    return cast(Architecture, import_module(f"cardiopipe.models.{ARCHITECTURES[network.architecture][0]}"))
+
+
+def structure(network: Network, inputs: int) -> tuple[Network, int]:
+    """The padded network and input width. They depend on no other member, so neither does the result."""
+    widths = {name: padded(getattr(network, name)) for name in ("width", "width2", "head")}
+    own = {name: Network.model_fields[name].default for name in ("dropout", "learning_rate", "weight_decay")}
+    return network.model_copy(update=widths | own), inputs if architecture(network).SEQUENCE else padded(
+        inputs
+    )
+
+
+def padded(width: int) -> int:
+    multiple = 8 if width <= 8 else 32
+    return -(-width // multiple) * multiple

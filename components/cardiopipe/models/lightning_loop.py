@@ -1,0 +1,80 @@
+"""Runs a stack under Lightning, on a GPU if there is one."""
+
+import logging
+import warnings
+
+import lightning
+import numpy as np
+import torch
+from torch import Tensor
+
+from cardiopipe.core.records import Array
+
+
+def has_gpu() -> bool:
+    return torch.cuda.is_available()
+
+
+class StackModule(lightning.LightningModule):
+    """Lightning's batch is a whole epoch, because its cost per batch is above that of a small network's."""
+
+    noise: torch.Generator
+
+    def __init__(self, seed: int) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        self.seed = seed
+
+    def configure_optimizers(self) -> None:
+        return None
+
+    def on_fit_start(self) -> None:
+        self.noise = torch.Generator(self.device).manual_seed(self.seed)
+
+    def run(self, epochs: int) -> None:
+        logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
+        torch.set_num_threads(1)
+        trainer = lightning.Trainer(
+            accelerator="cuda" if has_gpu() else "cpu", devices=1, max_epochs=1, barebones=True
+        )
+        # Decaying weights and moments sink into denormal numbers, which are a hundred times slower.
+        torch.set_flush_denormal(True)
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", module="lightning")
+                trainer.fit(self, train_dataloaders=range(epochs))
+        finally:
+            torch.set_flush_denormal(False)
+
+
+class RowStream:
+    """One member's endless run of shuffled passes over its rows of the stack's table."""
+
+    def __init__(self, start: int, count: int, rng: np.random.Generator) -> None:
+        self.start, self.count, self.rng = start, count, rng
+        self.waiting = np.empty(0, dtype=np.int64)
+
+    def take(self, count: int) -> Array:
+        while len(self.waiting) < count:
+            self.waiting = np.concatenate([self.waiting, self.start + self.rng.permutation(self.count)])
+        taken, self.waiting = self.waiting[:count], self.waiting[count:]
+        return taken
+
+
+def minibatches(streams: list[RowStream], steps: int, size: int, device: torch.device) -> Tensor:
+    """Steps × members × size indices into the stack's table."""
+    rows = np.stack([stream.take(steps * size).reshape(steps, size) for stream in streams], axis=1)
+    return torch.from_numpy(rows).to(device)
+
+
+def stacked_table(matrices: list[Array], width: int) -> tuple[Tensor, list[int]]:
+    """The matrices one below another, padded to `width`, and the row at which each starts."""
+    starts = np.cumsum([0, *map(len, matrices)]).tolist()
+    table = np.zeros((starts[-1], width), dtype=np.float32)
+    for start, matrix in zip(starts, matrices, strict=False):
+        table[start : start + len(matrix), : matrix.shape[1]] = matrix
+    return torch.from_numpy(table), starts[:-1]
+
+
+def gather(table: Tensor, rows: Tensor) -> Tensor:
+    return table.index_select(0, rows.flatten()).view(*rows.shape, -1)

@@ -1,0 +1,129 @@
+"""Turns requests for networks into stacks, and trains the stacks on every core."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from math import ceil, log2
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from cardiopipe.cohorts.folds import FoldPlan
+from cardiopipe.core.cohort import Cohort
+from cardiopipe.core.network import Network
+from cardiopipe.core.parallel import parallel_map
+from cardiopipe.features.encoding import typical_rows
+from cardiopipe.features.inputs import Inputs
+from cardiopipe.features.menus import Choice, Menus
+from cardiopipe.models.architectures import architecture, structure
+from cardiopipe.models.fitted import FittedNetwork
+from cardiopipe.models.flat import Layout
+from cardiopipe.models.lightning_loop import has_gpu
+from cardiopipe.models.logistic import log_odds
+from cardiopipe.models.trainer import Member, Rows, Schedule, Trained, train_stack
+
+Result = TypeVar("Result")
+
+# A stack's limits: its members, the numbers that one step touches, and the cells of its table.
+MOST_MEMBERS, STEP_NUMBERS, TABLE_CELLS = 48, 6_000_000, 50_000_000
+# On a large cohort batches grow, and an epoch ends before a full pass so that stopping stays prompt.
+STEPS_PER_PASS, LARGEST_GROWN_BATCH, STEPS_PER_EPOCH = 256, 512, (6, 64)
+
+
+class Request(NamedTuple):
+    training_set: int
+    network: Network
+    choice: Choice
+    repeat: int = 0
+
+
+@dataclass(frozen=True)
+class Stacker:
+    cohort: Cohort
+    plan: FoldPlan
+    menus: Menus
+    epochs: int
+    patience: int
+    seed: int
+    most_rows: int | None = None
+
+    def train(
+        self, requests: Iterable[Request], finish: Callable[[Request, FittedNetwork | None, Trained], Result]
+    ) -> dict[Request, Result]:
+        """What `finish` makes of each trained network, which is None if it diverged."""
+        inputs = {each: self.menus.inputs(each.training_set, each.choice) for each in dict.fromkeys(requests)}
+
+        def work(stack: list[Request]) -> list[Result]:
+            members = [self._member(each, inputs[each]) for each in stack]
+            steps = ceil(self._typical_rows() / members[0].network.batch_size)
+            schedule = Schedule(int(np.clip(steps, *STEPS_PER_EPOCH)), self.epochs, self.patience)
+            return [
+                finish(each, _fitted(each.network, inputs[each], trained), trained)
+                for each, trained in zip(stack, train_stack(members, schedule, self.seed), strict=True)
+            ]
+
+        stacks = self._stacks(inputs)
+        results = parallel_map(work, stacks, serial=has_gpu())
+        return {
+            each: result
+            for pair in zip(stacks, results, strict=True)
+            for each, result in zip(*pair, strict=True)
+        }
+
+    def _typical_rows(self) -> int:
+        """The same for every training set, so that all can share a stack."""
+        return min(
+            len(self.cohort) * (self.plan.count - 1) // self.plan.count, self.most_rows or len(self.cohort)
+        )
+
+    def _sized(self, network: Network) -> Network:
+        def power_of_two(size: float) -> int:
+            return 2 ** max(0, round(log2(size)))
+
+        grown = min(power_of_two(len(self.cohort) / STEPS_PER_PASS), LARGEST_GROWN_BATCH)
+        size = min(max(network.batch_size, grown), max(32, power_of_two(len(self.cohort) / 4)))
+        return network.model_copy(update={"batch_size": size})
+
+    def _stacks(self, inputs: dict[Request, Inputs]) -> list[list[Request]]:
+        """Requests of one structure, split within the limits; the dearest first, to keep the cores busy."""
+        alike = defaultdict(list)
+        for request, each in inputs.items():
+            alike[structure(self._sized(request.network), each.width)].append(request)
+        stacks = []
+        for (network, width), requests in alike.items():
+            design = architecture(network)
+            units = (network.width + network.width2) * (width if design.SEQUENCE else 1) + network.head
+            numbers = 8 * (Layout(design.slots(network, width)).size + network.batch_size * units)
+            cells = 3 * self._typical_rows() * width
+            room = max(1, min(MOST_MEMBERS, STEP_NUMBERS // numbers, TABLE_CELLS // cells))
+            count = ceil(len(requests) / room)
+            stacks += [(numbers * len(requests) / count, requests[i::count]) for i in range(count)]
+        return [stack for _, stack in sorted(stacks, key=lambda pair: -pair[0])]
+
+    def _member(self, request: Request, inputs: Inputs) -> Member:
+        """Built from the training set's own rows and pool, and nothing else."""
+        index, network, choice, repeat = request
+        training = self.plan.sets[index]
+        real, stop = self.cohort.take(training.fit[: self.most_rows]), self.cohort.take(training.stop)
+        typical = typical_rows(real.values, real.about, inputs.design.encoder.settings.trim)
+        # Where those measurements are mostly missing, trimming would throw the cohort away.
+        kept = real.take(np.flatnonzero(typical)) if typical.mean() > 0.5 else real
+        fit = Rows(inputs.transform(kept.values), kept.labels)
+        if choice.augment and len((pool := self.menus.pools.each[index]).labels):
+            drawn = np.arange(round(choice.augment * pool.per_real_row * len(kept))) % len(pool.labels)
+            synthetic = inputs.transform(pool.values[: len(drawn)])[drawn] if len(drawn) else fit.inputs[:0]
+            fit = Rows(np.vstack([fit.inputs, synthetic]), np.concatenate([fit.labels, pool.labels[drawn]]))
+        return Member(
+            self._sized(network),
+            fit,
+            Rows(inputs.transform(stop.values), stop.labels),
+            seed=int(np.random.SeedSequence([self.seed, index, repeat]).generate_state(1)[0]),
+            tilt=log_odds(fit.labels) - log_odds(kept.labels),
+        )
+
+
+def _fitted(network: Network, inputs: Inputs, trained: Trained) -> FittedNetwork | None:
+    if trained.weights is None:
+        return None
+    weights = {name: array[None] for name, array in trained.weights.items()}
+    return FittedNetwork(network=network, inputs=inputs, weights=weights)

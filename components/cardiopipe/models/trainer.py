@@ -1,0 +1,168 @@
+"""Trains many networks of one structure as a single LightningModule."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from cardiopipe.core.network import Network
+from cardiopipe.core.records import Array
+from cardiopipe.models.architectures import architecture, structure
+from cardiopipe.models.flat import Layout, PerMember, StackedOptimizer, initial_weights
+from cardiopipe.models.layers import Training
+from cardiopipe.models.lightning_loop import RowStream, StackModule, gather, minibatches, stacked_table
+from cardiopipe.models.logistic import log_odds
+
+# A smaller fall in log-loss is kept, but does not restart the count towards `patience`.
+LEAST_GAIN = 2e-4
+
+
+class Rows(NamedTuple):
+    inputs: Array
+    labels: Array
+
+
+@dataclass(frozen=True)
+class Member:
+    network: Network
+    fit: Rows
+    stop: Rows
+    seed: int
+    # The log-odds by which synthetic rows tilt `fit`. It is added while training, so the network omits it.
+    tilt: float = 0.0
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps_per_epoch: int
+    epochs: int
+    patience: int
+
+
+@dataclass(frozen=True)
+class Trained:
+    # None if the network diverged before it finished an epoch.
+    weights: dict[str, Array] | None
+    training_losses: Array
+    stopping_losses: Array
+
+
+def train_stack(members: list[Member], schedule: Schedule, seed: int) -> list[Trained]:
+    stack = NetworkStack(members, schedule, seed)
+    stack.run(schedule.epochs)
+    return stack.results()
+
+
+class _Running(PerMember):
+    dropout: Tensor
+    tilt: Tensor
+    stop_rows: Tensor
+    stop_weights: Tensor
+
+
+class NetworkStack(StackModule):
+    inputs: Tensor
+    labels: Tensor
+    best: Tensor
+
+    def __init__(self, members: list[Member], schedule: Schedule, seed: int) -> None:
+        super().__init__(seed)
+        self.schedule = schedule
+        self.network, width = structure(members[0].network, members[0].fit.inputs.shape[1])
+        self.architecture = architecture(self.network)
+        self.layout = Layout(self.architecture.slots(self.network, width))
+        self.slots = [self.architecture.slots(each.network, each.fit.inputs.shape[1]) for each in members]
+
+        parts = [rows for each in members for rows in (each.fit, each.stop)]
+        inputs, starts = stacked_table([rows.inputs for rows in parts], width)
+        self.register_buffer("inputs", inputs)
+        self.register_buffer("labels", stacked_table([rows.labels[:, None] for rows in parts], 1)[0])
+
+        weights, self.streams = [], []
+        for each, slots, start in zip(members, self.slots, starts[::2], strict=True):
+            rng = np.random.default_rng(each.seed)
+            prior = np.array([log_odds(each.fit.labels) - each.tilt])
+            weights.append(initial_weights(slots, rng) | {"output.bias": prior})
+            self.streams.append(RowStream(start, len(each.fit.labels), rng))
+
+        def setting(name: str) -> Tensor:
+            return torch.tensor([getattr(each.network, name) for each in members], dtype=torch.float32)
+
+        self.register_buffer("best", self.layout.pack(weights))
+        self.optimizer = StackedOptimizer(
+            self.best.clone(),
+            setting("learning_rate"),
+            averaged_steps=max(1, schedule.steps_per_epoch // 2),
+            decay=setting("weight_decay")[:, None] * self.layout.decaying(),
+            adam=self.network.optimizer == "adam",
+        )
+        self.drops = bool(setting("dropout").any())
+        self.running = _Running()
+        self.running.hold(dropout=setting("dropout"), tilt=torch.tensor([[each.tilt] for each in members]))
+        self._hold_stop_rows([len(each.stop.labels) for each in members], starts[1::2])
+
+        self.active = np.arange(len(members))
+        self.least_loss = np.full(len(members), np.inf)
+        self.last_gain = np.zeros(len(members), dtype=int)
+        self.losses = np.full((2, len(members), schedule.epochs), np.nan)
+
+    def _hold_stop_rows(self, counts: list[int], starts: list[int]) -> None:
+        """In blocks of one minibatch, so that a member's sums do not depend on the longest of the stack."""
+        size = self.network.batch_size
+        count, start = torch.tensor(counts)[:, None], torch.tensor(starts)[:, None]
+        place = torch.arange(-(-max(counts) // size) * size)
+        self.running.hold(
+            stop_rows=(start + torch.minimum(place, count - 1)).unflatten(1, (-1, size)),
+            stop_weights=((place < count) / count).unflatten(1, (-1, size)),
+        )
+
+    def _losses(self, flat: Tensor, rows: Tensor, training: Training | None) -> Tensor:
+        inputs = gather(self.inputs, rows)
+        logits = self.architecture.forward(self.network, self.layout.views(flat), inputs, training)
+        if training:
+            logits = logits + self.running.tilt
+        return softplus(logits * (1 - 2 * gather(self.labels, rows)[..., 0]))
+
+    def training_step(self, epoch: int) -> None:
+        steps, size = self.schedule.steps_per_epoch, self.network.batch_size
+        training = Training(self.running.dropout if self.drops else None, self.noise)
+        total = torch.zeros(len(self.active), device=self.device)
+        for rows in minibatches([self.streams[i] for i in self.active], steps, size, self.device):
+            leaf = self.optimizer.leaf()
+            losses = self._losses(leaf, rows, training).mean(dim=1)
+            self.optimizer.step(losses.sum(), leaf)
+            total += losses.detach()
+        self.losses[0, self.active, epoch] = (total / steps).cpu().numpy()
+        self._stop_early(epoch)
+
+    @torch.no_grad()
+    def _stop_early(self, epoch: int) -> None:
+        total = torch.zeros(len(self.active), device=self.device)
+        for rows, weights in zip(
+            self.running.stop_rows.unbind(1), self.running.stop_weights.unbind(1), strict=True
+        ):
+            total += (self._losses(self.optimizer.average, rows, None) * weights).sum(dim=1)
+        loss = self.losses[1, self.active, epoch] = total.cpu().numpy()
+        least = self.least_loss[self.active]
+        self.last_gain[self.active[loss < least - LEAST_GAIN]] = epoch
+        better = np.flatnonzero(loss < least)
+        self.least_loss[self.active[better]] = loss[better]
+        self.best[self.active[better].tolist()] = self.optimizer.average[better.tolist()]
+
+        going = np.isfinite(loss) & (epoch - self.last_gain[self.active] < self.schedule.patience)
+        if not going.any():
+            self.trainer.should_stop = True
+        elif not going.all():
+            self.active = self.active[going]
+            for part in (self.optimizer, self.running):
+                part.keep(torch.from_numpy(going).to(self.device))
+
+    def results(self) -> list[Trained]:
+        finished = np.isfinite(self.losses[1])
+        return [
+            Trained(weights if finished[i].any() else None, *self.losses[:, i, finished[i]])
+            for i, weights in enumerate(self.layout.unpack(self.best, self.slots))
+        ]

@@ -1,0 +1,66 @@
+"""Feature selection: a sampler moves one coordinate per feature, and logistic regression scores the mask."""
+
+import numpy as np
+from optuna.distributions import BaseDistribution, FloatDistribution
+
+from cardiopipe.cohorts.folds import deal_folds
+from cardiopipe.core.cohort import Cohort
+from cardiopipe.core.recipe import SelectSettings
+from cardiopipe.core.records import Array
+from cardiopipe.features.inputs import Design
+from cardiopipe.models.logistic import fit_logistic, sigmoid, with_intercept
+from cardiopipe.search.rounds import Search
+
+MOST_ROWS = 10_000
+FOLDS = 3
+# Wide, because the sigmoid of [0, 1] spans only 0.50 to 0.73, which would give all but random masks.
+BOX = 10.0
+# Each further mask of the menu is the fittest when size counts this many times more.
+SPARSER = 5
+
+
+class MaskScorer:
+    """The cross-validated error of logistic regression on a mask's features, within one training set."""
+
+    def __init__(self, rows: Cohort, design: Design, error: str, seed: int) -> None:
+        rows = rows.take(np.arange(min(len(rows), MOST_ROWS)))
+        self.matrix, self.labels = with_intercept(design.matrix(rows.values)), rows.labels.astype(float)
+        self.owners, self.measure = design.owners, error
+        self.folds = deal_folds(rows.labels, rows.groups, FOLDS, np.random.default_rng(seed))
+        self.training = (self.folds != np.arange(FOLDS)[:, None]).astype(float)
+        self.errors: dict[tuple[bool, ...], float] = {}
+
+    def error(self, mask: Array) -> float:
+        key = tuple(mask.tolist())
+        if key not in self.errors:
+            matrix = self.matrix[:, np.append(np.isin(self.owners, np.flatnonzero(mask)), True)]
+            coefficients = fit_logistic(matrix, self.labels, self.training, tolerance=0.05)
+            misses = sigmoid((coefficients[self.folds] * matrix).sum(axis=1)) - self.labels
+            if self.measure == "misclassification":
+                self.errors[key] = float(np.mean(np.abs(misses) >= 0.5))
+            else:
+                # As if the classes were balanced, or for a rare outcome a mask's size would outweigh it.
+                self.errors[key] = float(np.mean(misses**2) / max(4 * self.labels.var(), 1e-9))
+        return self.errors[key]
+
+    def fitness(self, mask: Array, size_weight: float) -> float:
+        return (1 - size_weight) * self.error(mask) + size_weight * float(mask.mean())
+
+
+def to_mask(position: Array, mode: str, rng: np.random.Generator) -> Array:
+    mask = rng.random(len(position)) <= sigmoid(position) if mode == "faithful" else position > 0
+    return mask if mask.any() else position == position.max()
+
+
+def search_masks(scorer: MaskScorer, features: int, settings: SelectSettings, seed: int) -> Array:
+    space: dict[str, BaseDistribution] = {f"x{i}": FloatDistribution(-BOX, BOX) for i in range(features)}
+    search, rng = Search(settings, space, settings.evaluations, seed), np.random.default_rng(seed)
+    while trials := search.ask():
+        for trial in trials:
+            proposed = trial.params
+            mask = to_mask(np.array([proposed[name] for name in space]), settings.mode, rng)
+            trial.set_user_attr("mask", mask.tolist())
+            search.tell(trial, scorer.fitness(mask, settings.size_weight))
+    tried = np.array(list(scorer.errors))
+    weights = [min(0.5, settings.size_weight * SPARSER**rank) for rank in range(settings.masks)]
+    return np.array([min(tried, key=lambda mask: scorer.fitness(mask, weight)) for weight in weights])

@@ -1,0 +1,9 @@
+"""Searches for the best network of each outer fold and of the final model."""
+
+from cardiopipe.search.tuning import tune
+from cardiopipe.stages.context import Context
+from cardiopipe.stages.reading import read_menus, read_plan
+
+
+def run(context: Context) -> None:
+    context.write(tune(*read_plan(context), read_menus(context), context.recipe.tune, context.params.seed))
