@@ -1,0 +1,37 @@
+"""A verdict on a file of new patients."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cardiopipe.cohorts.cells import find_columns
+from cardiopipe.cohorts.conform import read_column, required_columns
+from cardiopipe.cohorts.keys import cell_keys, content_keys
+from cardiopipe.cohorts.reading import read_table
+from cardiopipe.core.params import MonitorSettings
+from cardiopipe.core.records import Array
+from cardiopipe.core.schema import Schema
+from cardiopipe.monitoring.drift import Monitor, Watched
+from cardiopipe.monitoring.verdict import Verdict
+
+
+def judge_file(model: Watched, path: Path, settings: MonitorSettings) -> Verdict:
+    return Monitor(model, settings).judge(*read_batch(read_table(path, model.schema), model.schema))
+
+
+def read_batch(frame: pd.DataFrame, schema: Schema) -> tuple[Array, Array | None]:
+    """The measured features and, where the table has the study's group column, each row's group.
+
+    Prediction refuses a column in another unit or coding. Here its cells count as missing, which is drift.
+    """
+    names = [column.name for column in schema.measured]
+    cells = required_columns(frame, names, schema)
+    values = np.column_stack([read_column(cells[column.name], column)[0] for column in schema.measured])
+    broken = np.zeros(values.shape, dtype=bool)
+    for rule in schema.rules:
+        greater, lesser = names.index(rule.greater), names.index(rule.lesser)
+        broken[:, [greater, lesser]] |= (values[:, greater] <= values[:, lesser])[:, None]
+    values[broken] = np.nan
+    group = find_columns(frame, [schema.group]).get(schema.group) if schema.group else None
+    return values, None if group is None else cell_keys(group, content_keys(values, schema))

@@ -1,0 +1,42 @@
+"""Compare the external cohorts with the rows that the model was trained on."""
+
+import json
+import logging
+from pathlib import Path
+
+from cardiopipe.core.cohort import Cohort, Cohorts
+from cardiopipe.monitoring.verdict import Verdict
+from cardiopipe.stages.context import Context
+
+log = logging.getLogger(__name__)
+
+
+def run(context: Context) -> None:
+    folder = context.reports / "drift"
+    folder.mkdir(parents=True, exist_ok=True)
+    external = context.read("prepare", Cohorts).external
+    verdicts = _judge(context, external, folder) if external else {}
+    summary = [{"file": name, "drift": v.drift, "columns": v.columns} for name, v in verdicts.items()]
+    _write(folder / "verdicts.json", summary)
+    _write(context.folder() / "checks.json", {name: v.model_dump() for name, v in verdicts.items()})
+
+
+def _judge(context: Context, external: dict[str, Cohort], folder: Path) -> dict[str, Verdict]:
+    # Evidently and PyTorch take seconds to import, which a study without external cohorts is spared.
+    from cardiopipe.monitoring.dashboard import write_dashboard
+    from cardiopipe.monitoring.drift import Monitor
+    from cardiopipe.registry.bundle import Model
+
+    monitor = Monitor(Model.open(context.folder("evaluate") / "bundle"), context.params.monitor)
+    verdicts = {}
+    for name, cohort in external.items():
+        signals = monitor.signals(cohort.values[:, : len(monitor.columns)], cohort.groups)
+        verdict = verdicts[name] = monitor.verdict(signals)
+        log.info("%s: %s", name, verdict.describe())
+        if verdict.drift is not None:
+            write_dashboard(folder / f"{name}.html", name, monitor, signals)
+    return verdicts
+
+
+def _write(path: Path, tree: object) -> None:
+    path.write_text(json.dumps(tree, indent=2) + "\n", encoding="utf-8")
