@@ -102,6 +102,8 @@ def _start(leash: Leash, home: Path, credentials: str) -> str:
         "PREFECT_SERVER_API_AUTH_STRING": credentials,
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": str(migrated != version("prefect")),
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        # Written one by one, the states of a burst of fresh stages would still be queued when it stops.
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "10000",
     }
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
     # The port is open before the server is, so nobody else can take it and the first request just waits.

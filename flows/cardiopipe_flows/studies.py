@@ -56,7 +56,6 @@ def add_study(
 
         with _undone_on_failure(schema_file, ignore_file):
             if schema and not schema_file.exists():
-                schema_file.parent.mkdir(parents=True, exist_ok=True)
                 save_schema(schema, schema_file)
             if file and not Path(source).is_absolute():
                 _keep_out_of_git(workspace, source, ignore_file)
@@ -120,10 +119,7 @@ def _schema(workspace: Workspace, cohort: str, file: Path | None, roles: Roles) 
         return saved
     if not file:
         raise UserError(f"Cohort '{cohort}' already has a schema. Leave out {roles.given}, or edit {path}.")
-    frame = read_table(file)
-    if roles.target is None:
-        raise UserError(f"Name the outcome column with --target. {file} has: {', '.join(frame.columns)}.")
-    schema = infer_schema(frame, name=cohort, **asdict(roles))
+    schema = infer_schema(read_table(file), name=cohort, **asdict(roles))
     if path.exists() and load_schema(path) != schema:
         raise UserError(
             f"{path} already describes cohort '{cohort}' differently. Leave out {roles.given} to use it, "
