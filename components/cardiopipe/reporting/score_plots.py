@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import cycle
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,6 +16,7 @@ from cardiopipe.reporting.svg import COLOURS, GREY, clipped, inline, panel
 
 # Labels and risks, by the name to show.
 Risks = Mapping[str, tuple[Array, Array]]
+Corner = Literal["lower left", "lower right", "upper right"]
 
 
 def _unit_square(x: str, y: str, reference: tuple[float, float]) -> tuple[Figure, Axes]:
@@ -24,7 +26,7 @@ def _unit_square(x: str, y: str, reference: tuple[float, float]) -> tuple[Figure
     return figure, axes
 
 
-def _lines(axes: Axes, points: Mapping[str, tuple[Array, Array]], legend: str, drawstyle: str) -> None:
+def _lines(axes: Axes, points: Mapping[str, tuple[Array, Array]], legend: Corner, drawstyle: str) -> None:
     lines = [
         axes.plot(x, y, color=colour, drawstyle=drawstyle)[0]
         for (x, y), colour in zip(points.values(), cycle(COLOURS))
@@ -58,11 +60,15 @@ def precision_recall(risks: Risks, prevalence: float) -> Figure:
 @inline
 def calibration(cohorts: Mapping[str, Predictions]) -> Figure:
     figure, axes = _unit_square("Predicted risk", "Observed share with the outcome", (0, 1))
-    lines = []
+    lines, top = [], 0.0
     for cohort, colour in zip(cohorts.values(), cycle(COLOURS)):
         bins = curves.calibration(cohort.labels, cohort.risk, cohort.groups)
         axes.vlines(bins["predicted"], bins["low"], bins["high"], color=colour, alpha=0.45, linewidth=1)
         lines += axes.plot(bins["predicted"], bins["observed"], color=colour, marker="o", markersize=4)
+        top = max(top, bins["high"].max(), bins["predicted"].max())
+    if top < 0.5:
+        # A rare outcome would otherwise sit in one corner.
+        axes.set(xlim=(-0.02 * top, 1.1 * top), ylim=(-0.02 * top, 1.1 * top))
     if len(cohorts) > 1:
         axes.legend(lines, map(clipped, cohorts), loc="lower right")
     return figure

@@ -66,7 +66,7 @@ def _score_plots(evidence: Evidence, scores: Scores) -> dict[str, object]:
         plots["external_calibration"] = score_plots.calibration(cohorts)
     if scores.own.ablations:
         rows = [(f"{wording.STEPS[a.step]}, {a.network}", a.change["roc_auc"]) for a in scores.own.ablations]
-        plots["ablation"] = score_plots.differences(rows, "AUC with the step, less AUC without it")
+        plots["ablation"] = score_plots.differences(rows, "AUC with the step, minus AUC without it")
     return plots
 
 

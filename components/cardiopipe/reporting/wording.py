@@ -11,6 +11,7 @@ from cardiopipe.evaluation.scores import CohortScores, Scores
 from cardiopipe.reporting.page import counted, interval, number, percent
 
 WEAK_AUC = 0.7
+GOOD_AUC = 0.8
 SUSPECT_AUC = 0.97
 # With fewer patients than this in a class, a bootstrap interval is itself unreliable.
 FEW = 10
@@ -77,6 +78,8 @@ def conclusion(evidence: Evidence, scores: Scores) -> list[Statement]:
             statements.append(Statement(text, caution=True))
     if doubts := (_too_few(own) + _miscalibration(own)).strip():
         statements.append(Statement(doubts, caution=True))
+    if own.ablations:
+        statements.append(_steps(own))
     statements += [_external(name, cohort, own) for name, cohort in scores.external.items()]
     if not scores.external:
         statements.append(Statement("It has not been tested on patients from another source."))
@@ -86,7 +89,7 @@ def conclusion(evidence: Evidence, scores: Scores) -> list[Statement]:
 def step_worth(change: Estimate) -> str:
     if change.low > 0:
         return "Helped"
-    return "Hurt" if change.high < 0 else "Nothing measurable"
+    return "Hurt" if change.high < 0 else "Nothing"
 
 
 def over_folds(figures: Array) -> tuple[float, float, float]:
@@ -119,8 +122,8 @@ def _headline(auc: Estimate) -> Statement:
         return Statement(
             "The model is weak: it beats chance, but often ranks patients wrongly.", caution=True
         )
-    degree = "moderately well" if auc.value < 0.8 else "well"
-    return Statement(f"The model tells patients with the outcome from those without it {degree}.")
+    degree = "moderately good" if auc.value < GOOD_AUC else "good"
+    return Statement(f"The model is {degree} at telling patients with the outcome from those without.")
 
 
 def _discrimination(own: CohortScores) -> Statement:
@@ -148,6 +151,17 @@ def _against_logistic(gain: Estimate) -> Statement:
     return Statement(f"On this evidence it is no better than logistic regression: {difference}.")
 
 
+def _steps(own: CohortScores) -> Statement:
+    several = len({row.network for row in own.ablations}) > 1
+    by_worth: dict[str, list[str]] = {}
+    for row in own.ablations:
+        step = f"{STEPS[row.step]} ({row.network})" if several else STEPS[row.step]
+        by_worth.setdefault(step_worth(row.change["roc_auc"]), []).append(step)
+    verbs = {"Helped": "Helped", "Hurt": "Hurt", "Nothing": "Added nothing measurable"}
+    found = [f"{verb}: {', '.join(by_worth[worth])}." for worth, verb in verbs.items() if worth in by_worth]
+    return Statement(" ".join(["The network was refitted with and without the papers' steps.", *found]))
+
+
 def _external(name: str, cohort: CohortScores, own: CohortScores) -> Statement:
     opening, auc = f"In the external cohort {name} ({counted(cohort.patients, 'patient')})", cohort.model.auc
     if not auc.defined:
@@ -161,7 +175,7 @@ def _external(name: str, cohort: CohortScores, own: CohortScores) -> Statement:
     text = (
         f"{opening} its AUC is {_with_interval(auc)}{shortfall}.{_too_few(cohort)}{_miscalibration(cohort)}"
     )
-    return Statement(text)
+    return Statement(text, caution=auc.low <= 0.5)
 
 
 def _too_few(cohort: CohortScores) -> str:
