@@ -201,13 +201,14 @@ class Swarm(ABC):
         return 0.6966 * u / np.abs(v) ** (2 / 3)
 
     def _leave_plateau(self, move: Move) -> None:
-        """Redraw two coordinates for an agent whose last value had been seen before.
+        """Redraw a fifth of the coordinates, or about three of many, after a value that was seen before.
 
         On feature masks and categories, small steps change nothing. Without this, a swarm spends its
         budget on the same few masks and loses to random search.
         """
         self._on_plateau.remove(move.agent)
-        move.position[self.rng.integers(self.dimension, size=2)] = LOW + WIDTH * self.rng.random(2)
+        redrawn = self.rs() < min(0.2, 3 / self.dimension)
+        move.position = np.where(redrawn, self.anywhere(), move.position)
 
     def _to_box(self, positions: Vector) -> Vector:
         share = (positions - LOW) / WIDTH
