@@ -1,0 +1,1 @@
+"""Comparisons with other tools, on quality and on speed."""
