@@ -148,3 +148,91 @@ recipes:
     evaluate:
       baselines: [svm, ann]
       resamples: 1000
+
+  hho: # Scientific Reports 2025: bins, K-modes, Harris hawks selection, SMOTE, and five networks
+    prepare:
+      derive: true
+    encode:
+      categories: ordinal
+      scale: min-max
+      bin: true # numbers become their bins
+      keep_sources: false # BMI and mean pressure replace the columns that they come from
+      trim: 0.02 # training rows in either tail of those columns are left out
+    cluster:
+      use: always
+      clusters: 8
+      restarts: 5
+    select:
+      use: always
+      sampler: hho
+      evaluations: 260
+      error: misclassification # or brier
+      size_weight: 0.01 # the weight of a mask's size against its error
+    augment:
+      use: always
+      method: smote # up to parity of the classes
+      neighbours: 5
+    reduce:
+      use: never
+    tune: # the paper fixes every setting, so inner folds only pick the network
+      epochs: 200
+      patience: 5
+      compare: [mlp, cnn, lstm, bilstm, gru]
+      networks:
+        mlp: {architecture: dense, width: 128, width2: 64, activation: selu, dropout: 0.2, weight_decay: 0.004, learning_rate: 0.003}
+        cnn: {architecture: cnn, width: 32, kernel: 3, pool: true, head: 64, activation: selu, dropout: 0.3, weight_decay: 0.004, learning_rate: 0.003, batch_size: 64}
+        lstm: {architecture: lstm, width: 50, width2: 25, weight_decay: 0.004, learning_rate: 0.01, batch_size: 64}
+        bilstm: {architecture: bilstm, width: 50, width2: 25, dropout: 0.2, weight_decay: 0.004, learning_rate: 0.01, batch_size: 64}
+        gru: {architecture: gru, width: 128, width2: 64, batch_norm: true, head: 128, dropout: 0.3, learning_rate: 0.003, batch_size: 64}
+    train:
+      repeats: 1
+      blend: []
+      ablate: []
+      threshold: 0.5
+    evaluate:
+      baselines: [] # the five networks are each other's baselines
+      resamples: 1000
+
+  dcfnn: # Scientific Reports 2025: arithmetic selection, a convolutional fuzzy network, stork tuning
+    prepare:
+      derive: false
+    encode:
+      categories: ordinal
+      scale: z-score
+    cluster:
+      use: never
+    select:
+      use: always
+      sampler: aoa
+      evaluations: 260
+      error: misclassification
+    augment:
+      use: never
+    reduce:
+      use: never
+    tune:
+      sampler: stork
+      population: 5 # agents of the sampler
+      trials: 15
+      objective: misclassification # or log-loss
+      epochs: 50
+      patience: 4
+      compare: [fuzzy]
+      networks:
+        fuzzy:
+          architecture: fuzzy
+          width: {low: 8, high: 64, step: 8} # filters of the first convolution; the second has twice as many
+          sets: {low: 2, high: 7} # fuzzy sets for each input
+          head: 64
+          dropout: {low: 0.0, high: 0.6}
+          optimizer: sgd # or adam
+          learning_rate: {low: 0.0001, high: 0.1, log: true}
+          batch_size: [64, 128, 256, 512]
+    train:
+      repeats: 1
+      blend: []
+      ablate: [select]
+      threshold: 0.5
+    evaluate:
+      baselines: [linear-svm, svm, forest, knn, bagging]
+      resamples: 1000

@@ -4,6 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from cardiopipe.stages.__main__ import ENVIRONMENT
+
+# As in the stages. Forking is also safe only while OpenMP has no threads.
+os.environ.update(ENVIRONMENT)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -17,7 +17,8 @@ def fit_kmodes(codes: Array, clusters: int, restarts: int, rng: np.random.Genera
     whole_rows = codes.view(f"V{codes.itemsize * codes.shape[1]}").ravel()
     _, first, weights = np.unique(whole_rows, return_index=True, return_counts=True)
     table = _Table(codes[first], weights)
-    runs = [table.descend(table.spread_centres(min(clusters, len(first)), rng)) for _ in range(restarts)]
+    starts = (table.spread_centres(min(clusters, len(first)), rng) for _ in range(restarts))
+    runs = [table.polish(table.descend(centres)) for centres in starts]
     _, centres = min(runs, key=lambda run: run[0])
     sizes = np.bincount(assign(table.rows, centres), weights, len(centres))
     return centres[np.argsort(-sizes, kind="stable")]
@@ -55,7 +56,7 @@ class _Table:
             centres.append(drawn[best])
         return np.array(centres)
 
-    def descend(self, centres: Array) -> tuple[float, Array]:
+    def descend(self, centres: Array) -> Array:
         """Assigns rows and moves each centre to its columns' modes, for as long as the cost falls."""
         clusters, columns = centres.shape
         best = (np.inf, centres)
@@ -69,4 +70,30 @@ class _Table:
             counts = np.bincount(slots.ravel(), self.cell_weights, clusters * columns * self.levels)
             counts = counts.reshape(clusters, columns, self.levels)
             centres = np.where(counts.any(axis=2), counts.argmax(axis=2), centres).astype(centres.dtype)
-        return best
+        return best[1]
+
+    def polish(self, centres: Array) -> tuple[float, Array]:
+        """Changes one cell at a time while that lowers the cost, counting the rows that would change sides.
+
+        Many rows are equally near two centres. `descend` gives each to one of them, and so stops short.
+        """
+        clusters, columns = centres.shape
+        distances = np.vstack(
+            [mismatches(self.rows, centres), np.full(len(self.rows), columns + 1, np.int16)]
+        )
+        settled = cluster = 0
+        while settled < clusters:
+            lead = np.delete(distances, cluster, axis=0).min(axis=0) - distances[cluster]
+            near = np.flatnonzero(lead >= 0)
+            weights = self.weights[near]
+            won = np.bincount(self.cells[near].ravel(), np.repeat(weights, columns), columns * self.levels)
+            kept = self.rows[near] == centres[cluster]
+            gains = won.reshape(columns, -1) - ((weights * (lead[near] > 0)) @ kept)[:, None]
+            gains[np.arange(columns), centres[cluster]] = 0
+            if gains.max() > 0:
+                column, level = divmod(int(gains.argmax()), self.levels)
+                centres[cluster, column] = level
+                distances[cluster], settled = mismatches(self.rows, centres[[cluster]])[0], 0
+            else:
+                settled, cluster = settled + 1, (cluster + 1) % clusters
+        return float(distances.min(axis=0) @ self.weights), centres

@@ -16,4 +16,4 @@ def head(network: Network, weights: Weights, x: Tensor, training: Training | Non
     x = x.flatten(2)
     if network.head:
         x = dropout(ACTIVATIONS[network.activation](linear(weights, "head", x)), training)
-    return (x * weights["output.weight"].flatten(1)[:, None]).sum(dim=2) + weights["output.bias"]
+    return linear(weights, "output", x)[..., 0]

@@ -41,6 +41,7 @@ class Training:
 
     dropout: Tensor | None
     noise: torch.Generator
+    steps_done: int
 
 
 def linear_slots(name: str, inputs: tuple[int, ...], outputs: tuple[int, ...]) -> dict[str, Slot]:
@@ -56,10 +57,19 @@ def norm_slots(name: str, shape: tuple[int, ...]) -> dict[str, Slot]:
     return {f"{name}.{part}": Slot(shape, start=start) for part, start in starts.items()}
 
 
+def affine(bias: Tensor, x: Tensor, weight: Tensor) -> Tensor:
+    """bias + x @ weight. BLAS rounds a product with a vector differently alone and in a batch."""
+    if weight.shape[1] == 1:
+        return torch.addcmul(bias, x, weight)
+    if weight.shape[2] == 1:
+        return bias + (x * weight.mT).sum(dim=2, keepdim=True)
+    return torch.baddbmm(bias, x, weight)
+
+
 def linear(weights: Weights, name: str, x: Tensor) -> Tensor:
     bias = weights[f"{name}.bias"].flatten(1)[:, None]
     weight = weights[f"{name}.weight"].reshape(len(x), x.shape[-1], -1)
-    return torch.baddbmm(bias, x.flatten(1, -2), weight).view(*x.shape[:-1], -1)
+    return affine(bias, x.flatten(1, -2), weight).view(*x.shape[:-1], -1)
 
 
 def convolve(weights: Weights, name: str, x: Tensor) -> Tensor:
@@ -95,8 +105,10 @@ def batch_norm(weights: Weights, name: str, x: Tensor, training: Training | None
         centred = rows - batch_mean
         batch_variance = (centred * centred).mean(dim=1, keepdim=True)
         # The running statistics are stored among the weights; `.data` keeps autograd from seeing the write.
-        mean.data.lerp_(batch_mean.detach(), NORM_MOMENTUM)
-        variance.data.lerp_(batch_variance.detach() * rows.shape[1] / (rows.shape[1] - 1), NORM_MOMENTUM)
+        # They begin as a plain mean, or early stopping would judge a network by their starting values.
+        momentum = max(NORM_MOMENTUM, 1 / (training.steps_done + 1))
+        mean.data.lerp_(batch_mean.detach(), momentum)
+        variance.data.lerp_(batch_variance.detach() * rows.shape[1] / (rows.shape[1] - 1), momentum)
         variance = batch_variance
     else:
         centred = rows - mean

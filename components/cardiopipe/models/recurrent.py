@@ -5,7 +5,7 @@ from torch import Tensor
 
 from cardiopipe.core.network import Network
 from cardiopipe.models.head import head, head_slots
-from cardiopipe.models.layers import Slot, Training, Weights, batch_norm, dropout, norm_slots
+from cardiopipe.models.layers import Slot, Training, Weights, affine, batch_norm, dropout, norm_slots
 
 SEQUENCE = True
 
@@ -64,7 +64,7 @@ def _run(network: Network, weights: Weights, name: str, x: Tensor) -> list[Tenso
     if network.architecture == "gru":
         state_bias = weights[f"{name}.state_bias"].reshape(runs, 1, -1)
     for step in x.unbind(1):
-        driven = torch.baddbmm(bias, step, from_input)
+        driven = affine(bias, step, from_input)
         if network.architecture == "gru":
             state = _gru_step(driven, torch.baddbmm(state_bias, state, from_state), state)
         else:

@@ -28,6 +28,7 @@ Result = TypeVar("Result")
 MOST_MEMBERS, STEP_NUMBERS, TABLE_CELLS = 48, 6_000_000, 50_000_000
 # On a large cohort batches grow, and an epoch ends before a full pass so that stopping stays prompt.
 STEPS_PER_PASS, LARGEST_GROWN_BATCH, STEPS_PER_EPOCH = 256, 512, (6, 64)
+WARM_UP_STEPS = 60
 
 
 class Request(NamedTuple):
@@ -56,7 +57,8 @@ class Stacker:
         def work(stack: list[Request]) -> list[Result]:
             members = [self._member(each, inputs[each]) for each in stack]
             steps = ceil(self._typical_rows() / members[0].network.batch_size)
-            schedule = Schedule(int(np.clip(steps, *STEPS_PER_EPOCH)), self.epochs, self.patience)
+            steps = int(np.clip(steps, *STEPS_PER_EPOCH))
+            schedule = Schedule(steps, self.epochs, self.patience, WARM_UP_STEPS // steps)
             return [
                 finish(each, _fitted(each.network, inputs[each], trained), trained)
                 for each, trained in zip(stack, train_stack(members, schedule, self.seed), strict=True)

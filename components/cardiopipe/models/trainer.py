@@ -40,6 +40,8 @@ class Schedule:
     steps_per_epoch: int
     epochs: int
     patience: int
+    # Patience is counted from here, so that a slow start is not taken for the end.
+    warm_up_epochs: int = 0
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class NetworkStack(StackModule):
 
         self.active = np.arange(len(members))
         self.least_loss = np.full(len(members), np.inf)
-        self.last_gain = np.zeros(len(members), dtype=int)
+        self.last_gain = np.full(len(members), schedule.warm_up_epochs)
         self.losses = np.full((2, len(members), schedule.epochs), np.nan)
 
     def _hold_stop_rows(self, counts: list[int], starts: list[int]) -> None:
@@ -128,9 +130,11 @@ class NetworkStack(StackModule):
 
     def training_step(self, epoch: int) -> None:
         steps, size = self.schedule.steps_per_epoch, self.network.batch_size
-        training = Training(self.running.dropout if self.drops else None, self.noise)
         total = torch.zeros(len(self.active), device=self.device)
         for rows in minibatches([self.streams[i] for i in self.active], steps, size, self.device):
+            training = Training(
+                self.running.dropout if self.drops else None, self.noise, self.optimizer.steps
+            )
             leaf = self.optimizer.leaf()
             losses = self._losses(leaf, rows, training).mean(dim=1)
             self.optimizer.step(losses.sum(), leaf)
@@ -147,7 +151,7 @@ class NetworkStack(StackModule):
             total += (self._losses(self.optimizer.average, rows, None) * weights).sum(dim=1)
         loss = self.losses[1, self.active, epoch] = total.cpu().numpy()
         least = self.least_loss[self.active]
-        self.last_gain[self.active[loss < least - LEAST_GAIN]] = epoch
+        self.last_gain[self.active[loss < least - LEAST_GAIN]] = max(epoch, self.schedule.warm_up_epochs)
         better = np.flatnonzero(loss < least)
         self.least_loss[self.active[better]] = loss[better]
         self.best[self.active[better].tolist()] = self.optimizer.average[better.tolist()]

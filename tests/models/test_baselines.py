@@ -1,0 +1,51 @@
+from typing import get_args
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from cardiopipe.core.recipe import Baseline
+from cardiopipe.models.baselines import Boosted, Logistic
+from cardiopipe.models.blend import Blend
+from cardiopipe.models.classical import classical_risks
+from cardiopipe.models.logistic import fit_logistic, with_intercept
+from tests.planted import clinic, draw_labels
+
+
+@pytest.mark.parametrize(("strength", "intercept"), [(1, 0), (1, -5), (100, 0)])
+def test_logistic_regression_agrees_with_scikit_learn(strength, intercept):
+    rng = np.random.default_rng(0)
+    matrix = rng.standard_normal((400, 6))
+    labels = draw_labels(strength * matrix[:, :3].sum(axis=1) + intercept, rng)
+    weights = (rng.random((2, 400)) < 0.7).astype(float)
+    for ours, kept in zip(fit_logistic(with_intercept(matrix), labels, weights), weights > 0, strict=True):
+        theirs = LogisticRegression(tol=1e-10, max_iter=10_000).fit(matrix[kept], labels[kept])
+        np.testing.assert_allclose(ours, [*theirs.coef_[0], *theirs.intercept_], atol=1e-4)
+
+
+def test_boosted_trees_are_stored_alike_every_time_and_predict_when_loaded(tmp_path):
+    training, unseen = clinic(400), clinic(400, seed=1)
+    for name in "ab":
+        Boosted.fit(training, seed=0).save(tmp_path / name)
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+    loaded, linear = Boosted.load(tmp_path / "a"), Logistic.fit(training)
+    auc, linear_auc = (roc_auc_score(unseen.labels, each.logits(unseen.values)) for each in (loaded, linear))
+    assert auc > linear_auc - 0.03 > 0.7
+
+
+def test_the_blend_finds_the_true_scale_and_ignores_noise():
+    rng = np.random.default_rng(0)
+    truth, noise = rng.standard_normal((2, 20_000))
+    blend = Blend.fit({"network": 2 * truth + 1, "boosted": noise}, draw_labels(truth - 1, rng))
+    assert blend.weights == pytest.approx({"network": 0.5, "boosted": 0}, abs=0.04)
+    assert blend.intercept == pytest.approx(-1.5, abs=0.06)
+
+
+@pytest.mark.parametrize("name", get_args(Baseline))
+def test_each_papers_baseline_learns(name):
+    unseen = clinic(400, seed=2)
+    assert (
+        roc_auc_score(unseen.labels, classical_risks(name, clinic(400), clinic(60, 1), unseen.values, 0))
+        > 0.7
+    )

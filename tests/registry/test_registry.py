@@ -1,0 +1,126 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cardiopipe
+from cardiopipe.core.errors import UserError
+from cardiopipe.core.params import GateSettings
+from cardiopipe.core.recipe import STEPS
+from cardiopipe.registry.bundle import Model, write_bundle
+from cardiopipe.registry.gate import champion_risks, submit
+from cardiopipe.registry.manifest import Reference
+from cardiopipe.registry.store import Registry
+from tests.planted import CHECKOUT, clinic, params_for, run_stages
+
+GATE, PROVISIONAL = GateSettings(), GateSettings(provisional=True)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    brief = {"split.folds": 3, "tune.trials": 2, "tune.epochs": 5, "evaluate.resamples": 100}
+    params = params_for("auto", brief | {f"{step}.use": "never" for step in STEPS})
+    return Model.open(run_stages(tmp_path_factory.mktemp("study"), params, clinic(300)).folder() / "bundle")
+
+
+@pytest.fixture
+def registry(tmp_path):
+    return Registry(tmp_path / "registry" / "cleveland")
+
+
+@pytest.fixture
+def variant(model, tmp_path):
+    """Makes a bundle whose out-of-fold risks are the model's with noise added."""
+
+    def make(noise, low=0.7):
+        risk = model.reference_risk + noise * np.random.default_rng(0).standard_normal(300)
+        metrics, folder = {"roc_auc": low + 0.05, "roc_auc_low": low}, tmp_path / f"bundle-{noise}"
+        write_bundle(folder, model.predictor.model, Reference(cohort=model.reference, risk=risk), metrics, {})
+        return folder
+
+    return make
+
+
+def test_a_bundle_is_stored_once(registry, model):
+    first, again = (submit(registry, model.folder, GATE) for _ in range(2))
+    assert (first.version, first.promoted, again.version, again.promoted) == (1, True, 1, False)
+    assert registry.versions() == [1]
+
+
+def test_a_worse_challenger_is_stored_and_a_better_one_promoted(registry, variant):
+    receipts = [submit(registry, variant(noise), GATE) for noise in (0.2, 0.5, 0)]
+    assert [(each.version, each.champion) for each in receipts] == [(1, 1), (2, 1), (3, 3)]
+
+
+def test_a_model_no_better_than_chance_is_never_champion(registry, variant):
+    receipt = submit(registry, variant(0, low=0.49), GATE)
+    assert (receipt.version, receipt.champion) == (1, None)
+    assert "no better than chance" in receipt.reason
+
+
+def test_a_provisional_model_only_fills_an_empty_place(registry, variant):
+    runs = [(0.1, PROVISIONAL), (0.01, PROVISIONAL), (0.3, GATE), (0, PROVISIONAL)]
+    assert [submit(registry, variant(noise), gate).champion for noise, gate in runs] == [1, 1, 3, 3]
+
+
+def test_simultaneous_submissions_lose_nothing(registry, variant):
+    bundles = [variant(noise / 10) for noise in range(6)]
+    with ThreadPoolExecutor(6) as pool:
+        receipts = list(pool.map(lambda bundle: submit(registry, bundle, GATE), bundles))
+    assert sorted(each.version for each in receipts) == registry.versions() == [1, 2, 3, 4, 5, 6]
+    assert registry.champion().version == receipts[0].version
+
+
+def test_the_champion_is_judged_only_on_rows_that_it_did_not_train_on(model):
+    old, new = model.reference, model.reference.take(np.arange(40))
+    values = np.vstack([old.values[:20], new.values[20:] + np.eye(9)[2] * 0.5])
+    # The same patients under other keys and other level numbers, and twenty who are new.
+    sex = old.about.features[5].model_copy(update={"levels": ("m", "f")})
+    about = old.about.model_copy(update={"features": (*old.about.features[:5], sex, *old.about.features[6:])})
+    recoded = values.copy()
+    recoded[:, 5] = 1 - values[:, 5]
+    keys = np.arange(40, dtype=np.uint64)
+    cohort = new.model_copy(update={"values": recoded, "about": about, "keys": keys, "groups": keys})
+    risks = champion_risks(model.folder, Reference(cohort=cohort, risk=np.zeros(40)))
+    np.testing.assert_array_equal(risks, [*model.reference_risk[:20], *model.risk(values[20:])])
+
+
+def test_a_champion_that_needs_a_dropped_column_gives_way(model):
+    about = model.schema.model_copy(update={"features": model.schema.features[1:]})
+    cohort = model.reference.model_copy(update={"about": about, "values": model.reference.values[:, 1:]})
+    assert champion_risks(model.folder, Reference(cohort=cohort, risk=model.reference_risk)) is None
+
+
+def test_an_altered_or_newer_bundle_is_refused(variant):
+    folder = variant(0)
+    (folder / "model.safetensors").write_bytes((folder / "model.safetensors").read_bytes()[:-1])
+    with pytest.raises(UserError, match=r"model\.safetensors does not match its checksum"):
+        Model.open(folder)
+    (folder / "manifest.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(UserError, match=r"format 99.*Upgrade"):
+        Model.open(folder)
+
+
+def test_load_model_scores_a_data_frame(tmp_path, registry, model):
+    for name in ("dvc.yaml", "params.yaml"):
+        (tmp_path / name).write_bytes((CHECKOUT / name).read_bytes())
+    with pytest.raises(UserError, match="no model yet"):
+        cardiopipe.load_model("cleveland", tmp_path)
+    with pytest.raises(UserError, match="Did you mean 'cleveland'"):
+        cardiopipe.load_model("clevland", tmp_path)
+    submit(registry, model.folder, GATE)
+
+    patient = {"pain": "d", "sex": "m", "age": 70, "height": 170, "weight": 80, "ap_hi": 160, "ap_lo": 95}
+    frame = pd.DataFrame(
+        [patient, patient | {"age": 40, "ap_hi": 110, "ap_lo": 70, "pain": None}], index=[7, 3]
+    )
+    scored = cardiopipe.load_model("cleveland", tmp_path).predict(frame)
+    values = np.array([[70, 170, 80, 160, 95, 1, 3], [40, 170, 80, 110, 70, 1, np.nan]])
+    assert scored.to_dict("list") == {
+        "row": [1, 2],
+        "risk": model.risk(values).tolist(),
+        "prediction": [1, 0],
+    }
+    assert scored.index.tolist() == [7, 3]
