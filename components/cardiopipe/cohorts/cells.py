@@ -22,7 +22,7 @@ WHOLE_NUMBER = re.compile(r"([+-]?\d{1,40})(\.0*)?", re.ASCII)
 
 def tidy(text: str) -> str:
     """The text with one form of each letter and digit, and single spaces."""
-    return " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").replace("−", "-").split())
+    return " ".join(unicodedata.normalize("NFKC", text).replace("−", "-").split())
 
 
 def name_key(name: object) -> str:
@@ -55,7 +55,8 @@ def spell(cells: pd.Series, levels: Sequence[str] = ()) -> tuple[Array, list[str
         meaning = {TRUTH[word]: level for word, level in spellings.items()}
         spellings = {word: meaning[truth] for word, truth in TRUTH.items() if truth in meaning} | spellings
     places, texts = distinct(cells)
-    return places, [spellings.get(word, word) for word in map(token, texts)]
+    words = texts if cells.dtype.kind in "iu" else map(token, texts)
+    return places, [spellings.get(word, word) for word in words]
 
 
 def find_columns(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, pd.Series]:

@@ -46,7 +46,7 @@ class Views(dict[str, pd.Series]):
 def check_table(frame: pd.DataFrame, schema: Schema) -> Findings:
     """Run the schema's suite. A table that no model can be trained on raises `UserError`."""
     columns = find_columns(frame, schema.columns)
-    shape = [expect.ExpectColumnToExist(column=name) for name in schema.columns]
+    shape: list[Any] = [expect.ExpectColumnToExist(column=name) for name in schema.columns]
     shape.append(expect.ExpectTableRowCountToBeBetween(min_value=1))
     *present, has_rows = _validate(pd.DataFrame(columns, index=frame.index), shape)
     if absent := [name for name, result in zip(schema.columns, present, strict=True) if not result.success]:

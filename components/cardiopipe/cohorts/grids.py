@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
 
+import chardet
 import pyarrow as pa
 import pyarrow.csv
-from charset_normalizer import from_bytes
 from clevercsv import Detector
 from python_calamine import CalamineError, CalamineWorkbook
 
@@ -21,6 +21,11 @@ from cardiopipe.core.errors import UserError
 HEAD_ROWS = 60
 SNIFFED_CHARACTERS = 50_000
 MAX_COLUMNS = 2_000
+# Unicode, and one Windows code page for each script: a table has too few letters to tell Latin ones apart.
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1251", "cp1252", "cp1253", "cp932", "cp949", "gb18030"),
+)
 SEPARATORS = ",;\t|"
 NUMBER_LIKE = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?")
 
@@ -36,14 +41,22 @@ class Grid:
 
 
 def text_grid(path: Path, expected: set[str], layouts: list[Layout]) -> Grid:
-    decoded = from_bytes(path.read_bytes()).best()
-    if decoded is None:
+    data = path.read_bytes()
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    if encoding is None:
         raise _no_table(path)
-    text = str(decoded).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = (
+        data.decode(encoding, "replace")
+        .lstrip("\ufeff")
+        .replace("\0", "")
+        .replace("\r\n", "\n")
+        .replace("\r", "\n")
+    )
     sample = "\n".join(text[:SNIFFED_CHARACTERS].strip().split("\n")[:HEAD_ROWS])
     if not sample:
         raise UserError(f"{path.name} is empty. Export the table again.")
-    for layout in layouts:
+    has_names = any(name in name_key(sample) for name in expected)
+    for layout in [] if has_names else layouts:
         if grid := _original_grid(path, text, sample, layout):
             return grid
     dialect = Detector().detect(sample, delimiters=SEPARATORS)
@@ -52,7 +65,7 @@ def text_grid(path: Path, expected: set[str], layouts: list[Layout]) -> Grid:
         # Arrow takes a quote as text unless it follows the separator at once.
         text = re.sub(f'{re.escape(separator)} +"', f'{separator}"', text)
     data = text.encode() + b"\n"
-    del text, decoded
+    del text
     reader = csv.reader(io.TextIOWrapper(io.BytesIO(data), "utf-8"), delimiter=separator)
     try:
         head = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
@@ -80,7 +93,10 @@ def workbook_grid(path: Path, expected: set[str]) -> Grid:
     """The one sheet that holds a table or, among several, the one with most of the expected columns."""
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+                for name in book.sheet_names
+            }
     except CalamineError:
         raise _no_table(path) from None
     matches = {

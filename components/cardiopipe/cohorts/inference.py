@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 from pydantic import ValidationError
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, CommentedSeq
 
-from cardiopipe.cohorts.cells import find_columns, name_key, own_name, token
+from cardiopipe.cohorts.cells import find_columns, name_key, own_name, spell, token
 from cardiopipe.cohorts.kinds import IDENTIFIER, MANY_VALUES, Profile
 from cardiopipe.cohorts.outcomes import find_target, infer_outcome
 from cardiopipe.core.errors import UserError
@@ -45,7 +45,7 @@ def infer_schema(
     for column, cells in columns.items():
         profile = Profile(column, cells)
         # Dropping a patient's number from the features must not scatter their visits over the folds.
-        kind = profile.kind() if column not in left_out or profile.names_a_person else left_out[column]
+        kind = IDENTIFIER if column in (id, group) else profile.kind()
         if kind == IDENTIFIER:
             identifiers.append(profile)
         if isinstance(kind, str):
@@ -64,28 +64,34 @@ def _repeated_identifier(identifiers: list[Profile]) -> str | None:
     people = [profile for profile in identifiers if profile.names_a_person]
     repeated = []
     for profile in people or identifiers:
-        counts = profile.levels().values()
+        places, words = spell(profile.cells)
+        spelled = pd.Series(words, dtype=object).replace("", None).iloc[places]
+        values, cells = spelled.nunique(), spelled.count()
         # A handful of values that each cover many rows are sites or wards, not patients.
-        like_patients = people or len(counts) >= MANY_VALUES or sum(counts) <= 5 * len(counts)
-        if like_patients and 1 < len(counts) < sum(counts):
-            repeated.append((len(counts), name_key(profile.name), profile.name))
+        like_patients = people or values >= MANY_VALUES or cells <= 5 * values
+        if like_patients and 1 < values < cells:
+            repeated.append((values, name_key(profile.name), profile.name))
     return min(repeated)[-1] if repeated else None
 
 
 def save_schema(schema: Schema, path: Path) -> None:
-    yaml = YAML(typ="safe", pure=True)
-    yaml.default_flow_style = None
-    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml = YAML()
     yaml.width = 110
-    tree = schema.model_dump(mode="json", exclude_defaults=True)
-    left_out = tree.pop("left_out", None)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", encoding="utf-8") as file:
         file.write(PREAMBLE)
-        yaml.dump(tree, file)
-        if left_out:
-            yaml.default_flow_style = False
-            yaml.dump({"left_out": left_out}, file)
+        yaml.dump(_lists_inline(schema.model_dump(mode="json", exclude_defaults=True)), file)
+
+
+def _lists_inline(node: object) -> object:
+    if isinstance(node, dict):
+        return {key: _lists_inline(value) for key, value in node.items()}
+    if not isinstance(node, list):
+        return node
+    items = CommentedSeq(map(_lists_inline, node))
+    if not any(isinstance(item, dict) for item in items):
+        items.fa.set_flow_style()
+    return items
 
 
 def load_schema(path: Path) -> Schema:
@@ -103,13 +109,17 @@ def load_schema(path: Path) -> Schema:
     return schema
 
 
-def _as_text(node: object) -> object:
-    """People write `levels: [0, 1]` with no quotes. Pydantic turns text back into numbers where it must."""
+def _as_text(node: object, key: object = None) -> object:
+    """People write `levels: [0, 1]` and `positive: 1`. Pydantic turns text into numbers where it must."""
     if isinstance(node, dict):
-        return {str(key): _as_text(value) for key, value in node.items()}
+        return {
+            str(name): _as_text(value, None if key == "left_out" else name) for name, value in node.items()
+        }
     if isinstance(node, list):
         return [_as_text(value) for value in node]
-    return None if node is None else str(node)
+    if node is None:
+        return None
+    return [str(node)] if key in ("positive", "negative", "missing_codes") else str(node)
 
 
 def _repeat(words: list[str]) -> str | None:

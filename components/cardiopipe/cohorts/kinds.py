@@ -33,7 +33,7 @@ SURE_NAME = re.compile(
 )
 LIKELY_NAME = re.compile(rf"{_RECORD}|index|idx|s(l|r)?no|(tele)?phone({_NUMBERED})?|unnamed\d+")
 DATE_WORDS = {"date", "datetime", "timestamp", "dob", "birthdate", "birthday"}
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = "((jan|febr?)(uary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|(sept?|oct|nov|dec)((em|o)ber)?)"
 DATE_TEXT = re.compile(
     rf"\d{{1,4}}([-/.])\d{{1,2}}\1\d{{1,4}}([ t].*)?|\d{{4}}-\d\d|\d{{1,2}}:\d\d(:\d\d)?( ?[ap]m)?"
     rf"|(\d{{1,2}}[-. ]*)?{_MONTH}[-,. ]*\d.*"
@@ -123,14 +123,14 @@ def _whole_numbers_reason(values: Array, cells: int) -> str | None:
         return ROW_NUMBER
     if len(values) < MANY_VALUES:
         return None
-    # Unrepeated numbers that nearly fill their range come from a counter. A few dozen ages might not.
-    if len(values) == cells and high - low < 3 * cells and (cells >= 100 or low >= 1000):
-        return ROW_NUMBER
     # A spreadsheet's day numbers from 2000 to 2040, or days written like 20240131.
     if (low >= 36_526 and high <= 51_136) or (
         low >= 1900_01_01 and high <= 2100_01_01 and (values % 10_000 <= 1231).all()
     ):
         return DATE
+    # Unrepeated numbers that nearly fill their range come from a counter. A few dozen ages might not.
+    if len(values) == cells and high - low < 3 * cells and (cells >= 100 or low >= 1000):
+        return ROW_NUMBER
     # Measurements this large, such as platelet counts, are rounded or differ in length.
     if low >= 100_000 and len(f"{low:.0f}") == len(f"{high:.0f}") and (values % 10 == 0).mean() < 0.5:
         return IDENTIFIER

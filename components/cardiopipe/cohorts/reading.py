@@ -111,6 +111,24 @@ class _Column:
 
     @classmethod
     def of(cls, cells: pa.Array) -> Self:
+        return cls._of_decimals(cells) or cls._of_any(cells)
+
+    @classmethod
+    def _of_decimals(cls, cells: pa.Array) -> Self | None:
+        """Plain decimals seldom repeat, and parsing them all is quicker than finding the distinct ones."""
+        if Numbers.parse(cells[:100]).marks != {"."}:
+            return None
+        missing = pc.is_in(pc.ascii_lower(cells), pa.array(MISSING))
+        try:
+            values = pc.cast(pc.if_else(missing, None, cells), pa.float64()).to_numpy(zero_copy_only=False)
+        except pa.ArrowInvalid:
+            return None
+        blank = pc.equal(cells, "").to_numpy(zero_copy_only=False)
+        numbers = Numbers(values, np.broadcast_to(np.nan, len(cells)))
+        return cls(np.arange(len(cells), dtype=np.int32), cells, blank, np.isnan(values), numbers)
+
+    @classmethod
+    def _of_any(cls, cells: pa.Array) -> Self:
         encoded = cells.dictionary_encode()
         texts = pc.ascii_trim(encoded.dictionary, " ")
         unusual = pc.match_substring_regex(texts, "[^ -~]|  ")
@@ -134,12 +152,13 @@ class _Column:
     def typed(self, rows: Array, name: str, marks: set[str], separator: str | None) -> pd.Series:
         places = self.places[rows]
         # An identifier would lose its leading zeros or its last digits as a number.
-        codes = pc.any(pc.match_substring_regex(self.texts, r"^(0\d+|\d{16,})$")).as_py()
+        digits = r"^(0\d+|\d{16,})$"
+        codes = not self.numbers.marks and pc.any(pc.match_substring_regex(self.texts, digits)).as_py()
         if codes or not self.mostly_numbers(rows):
             return self.text(rows)
         values = self.numbers.values(places, name, marks, separator)
         if (words := self.words[places]).any():
-            return self.text(rows).where(words, pd.Series(values).astype("str"))
+            return self.text(rows).where(words, pd.Series(values).astype("str").str.removesuffix(".0"))
         whole = bool((np.abs(values) < 2**53).all() and (values == np.trunc(values)).all())
         return pd.Series(values.astype(np.int64) if whole else values)
 
@@ -175,17 +194,22 @@ def _data_rows(path: Path, columns: list[_Column]) -> Array:
     if len(rows) > 2 and _is_total(columns, rows):
         log.warning("The last row of %s holds totals, and is left out.", path.name)
         rows = rows[:-1]
-    if len(rows) > 1 and not any(column.numbers.readable[column.places[rows[0]]] for column in columns):
-        below = rows[1:1000]
-        if any(c.words[c.places[rows[0]]] and _only_numbers(c, below) for c in columns):
-            log.warning("The row under the header of %s holds units or notes, and is left out.", path.name)
-            rows = rows[1:]
+    if len(rows) > 1 and _is_units(columns, rows[:1000]):
+        log.warning("The row under the header of %s holds units or notes, and is left out.", path.name)
+        rows = rows[1:]
     return rows
 
 
-def _only_numbers(column: _Column, rows: Array) -> bool:
-    places = column.places[rows]
-    return bool(column.numbers.readable[places].any() and not column.words[places].any())
+def _is_units(columns: list[_Column], rows: Array) -> bool:
+    """Whether the first row has words above numbers, and nothing that a patient has."""
+    above_numbers = False
+    for column in columns:
+        first, below = column.places[rows[0]], column.places[rows[1:]]
+        if column.numbers.readable[first] or (column.words[first] and first in below):
+            return False
+        if column.words[first] and not column.words[below].any() and not column.missing[below].all():
+            above_numbers = True
+    return above_numbers
 
 
 def _is_total(columns: list[_Column], rows: Array) -> bool:
