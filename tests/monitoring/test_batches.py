@@ -59,9 +59,10 @@ def test_a_broken_feed_is_drift_and_is_named(judge, table, change, columns):
     assert (verdict.drift, verdict.columns) == (True, columns)
 
 
-def test_a_batch_is_read_as_prediction_reads_it(table):
+def test_a_batch_is_read_as_prediction_reads_it(table, caplog):
     table.loc[0, "age"], table.loc[1, "sex"], table.loc[2, ["age", "pressure"]] = 500, "?!", (90, 80)
     values, _ = read_batch(table, SCHEMA)
+    assert "'age' is unusable in 2 of 80 rows" in caplog.text
     assert np.isnan(values[[0, 1, 2, 2], [0, 5, 0, 1]]).all()
     np.testing.assert_array_equal(values, read_features(table, SCHEMA))
 

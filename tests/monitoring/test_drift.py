@@ -84,3 +84,12 @@ def test_a_patients_visits_count_once(random):
     assert monitor.judge(visits).drift is True
     verdict = monitor.judge(visits, np.arange(40).repeat(30))
     assert (verdict.rows, verdict.drift) == (40, False)
+
+
+def test_the_last_bits_of_tied_values_are_no_drift(random):
+    values = wards.patients(random, 300)
+    values[:, wards.AT["depression"]] = 0.1
+    model = wards.fit(values, (np.arange(300) % 2).astype(np.int8))
+    model.reference_risk = np.full(300, 0.5)
+    model.risk = lambda rows: np.full(len(rows), 0.5 + 1e-10 * len(rows))
+    assert Monitor(model, MonitorSettings()).judge(values[:200].astype(np.float32)).drift is False

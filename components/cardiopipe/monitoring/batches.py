@@ -1,5 +1,6 @@
 """A verdict on a file of new patients."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ from cardiopipe.core.schema import Schema
 from cardiopipe.monitoring.drift import Monitor, Watched
 from cardiopipe.monitoring.verdict import Verdict
 
+log = logging.getLogger(__name__)
+
 
 def judge_file(model: Watched, path: Path, settings: MonitorSettings) -> Verdict:
     return Monitor(model, settings).judge(*read_batch(read_table(path, model.schema), model.schema))
@@ -27,11 +30,16 @@ def read_batch(frame: pd.DataFrame, schema: Schema) -> tuple[Array, Array | None
     """
     names = [column.name for column in schema.measured]
     cells = required_columns(frame, names, schema)
-    values = np.column_stack([read_column(cells[column.name], column)[0] for column in schema.measured])
-    broken = np.zeros(values.shape, dtype=bool)
+    read = [read_column(cells[column.name], column) for column in schema.measured]
+    values, unusable = (np.column_stack(part) for part in zip(*read, strict=True))
     for rule in schema.rules:
         greater, lesser = names.index(rule.greater), names.index(rule.lesser)
-        broken[:, [greater, lesser]] |= (values[:, greater] <= values[:, lesser])[:, None]
-    values[broken] = np.nan
+        unusable[:, [greater, lesser]] |= (values[:, greater] <= values[:, lesser])[:, None]
+    values[unusable] = np.nan
+    for name, count in zip(names, unusable.sum(axis=0), strict=True):
+        if count:
+            log.warning(
+                "'%s' is unusable in %d of %d rows, and counts as missing there.", name, count, len(values)
+            )
     group = find_columns(frame, [schema.group]).get(schema.group) if schema.group else None
     return values, None if group is None else cell_keys(group, content_keys(values, schema))

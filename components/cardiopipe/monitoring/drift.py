@@ -16,6 +16,8 @@ from cardiopipe.monitoring.verdict import Aspect, Check, Verdict
 # More would take longer, and move a distance by about 0.01.
 REFERENCE_ROWS = 10_000
 RESCORED_ROWS = 2_000
+# A risk's last digits depend on the size of its batch, and would split patients whose risks are equal.
+RISK_DIGITS = 4
 
 
 class Watched(Protocol):
@@ -51,23 +53,23 @@ class Monitor:
         self.columns = model.schema.measured
         values = model.reference.values[:, : len(self.columns)]
         rows = _spread(self._independent(values, model.reference.groups), REFERENCE_ROWS)
-        self._values, self._risk = values[rows], model.reference_risk[rows]
+        self._values, self._risk = _single(values[rows]), model.reference_risk[rows].round(RISK_DIGITS)
         # Out-of-fold risks come from other models than the final one, and its own risks for its training
         # rows are too sure. Neither is quite what undrifted patients get, so a batch must differ from both.
-        self._rescored = model.risk(_spread(self._values, RESCORED_ROWS))
+        self._rescored = model.risk(_spread(self._values, RESCORED_ROWS)).round(RISK_DIGITS)
 
     def judge(self, values: Array, groups: Array | None = None) -> Verdict:
         """`values` is rows × measured features, and `groups` says which rows belong to one patient."""
         return self.verdict(self.signals(values, groups))
 
     def signals(self, values: Array, groups: Array | None = None) -> list[Signal]:
-        values = values[self._independent(values, groups)]
+        values = _single(values[self._independent(values, groups)])
         signals = []
         for column, before, now in zip(self.columns, self._values.T, values.T, strict=True):
             gaps = np.isnan(before).astype(float), np.isnan(now).astype(float)
             signals.append(Signal(column.name, "values", before, now, column.levels))
             signals.append(Signal(column.name, "missingness", *gaps, ("present", "missing")))
-        risk = self.model.risk(values) if len(values) else np.empty(0)
+        risk = self.model.risk(values).round(RISK_DIGITS) if len(values) else np.empty(0)
         return [*signals, Signal(None, "risk", self._risk, risk, alternative=self._rescored)]
 
     def verdict(self, signals: list[Signal]) -> Verdict:
@@ -102,6 +104,12 @@ class Monitor:
 
 def _present(values: Array) -> Array:
     return values[~np.isnan(values)]
+
+
+def _single(values: Array) -> Array:
+    """In single precision, so that 36.6 from a Parquet file's floats still ties with 36.6 from a CSV."""
+    largest = np.finfo(np.float32).max
+    return np.clip(values, -largest, largest).astype(np.float32).astype(np.float64)
 
 
 def _spread(rows: Array, most: int) -> Array:

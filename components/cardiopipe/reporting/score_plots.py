@@ -1,6 +1,6 @@
 """Plots of how well risks match outcomes. The first model or cohort given is drawn on top."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import cycle
 from typing import Literal
 
@@ -58,19 +58,17 @@ def precision_recall(risks: Risks, prevalence: float) -> Figure:
 
 
 @inline
-def calibration(cohorts: Mapping[str, Predictions]) -> Figure:
+def calibration(cohorts: Iterable[Predictions]) -> Figure:
     figure, axes = _unit_square("Predicted risk", "Observed share with the outcome", (0, 1))
-    lines, top = [], 0.0
-    for cohort, colour in zip(cohorts.values(), cycle(COLOURS)):
+    top = 0.0
+    for cohort, colour in zip(cohorts, cycle(COLOURS)):
         bins = curves.calibration(cohort.labels, cohort.risk, cohort.groups)
         axes.vlines(bins["predicted"], bins["low"], bins["high"], color=colour, alpha=0.45, linewidth=1)
-        lines += axes.plot(bins["predicted"], bins["observed"], color=colour, marker="o", markersize=4)
+        axes.plot(bins["predicted"], bins["observed"], color=colour, marker="o", markersize=4)
         top = max(top, bins["high"].max(), bins["predicted"].max())
     if top < 0.5:
         # A rare outcome would otherwise sit in one corner.
         axes.set(xlim=(-0.02 * top, 1.1 * top), ylim=(-0.02 * top, 1.1 * top))
-    if len(cohorts) > 1:
-        axes.legend(lines, map(clipped, cohorts), loc="lower right")
     return figure
 
 

@@ -56,14 +56,14 @@ def _score_plots(evidence: Evidence, scores: Scores) -> dict[str, object]:
     plots: dict[str, object] = {
         "roc": score_plots.roc(risks),
         "precision_recall": score_plots.precision_recall(risks, scores.own.events / scores.own.patients),
-        "calibration": score_plots.calibration({OURS: own}),
+        "calibration": score_plots.calibration([own]),
         "confusion": score_plots.confusion(scores.own.model.counts),
     }
     external = {name: c for name, c in evidence.external.items() if scores.external[name].model.auc.defined}
     if external:
         cohorts = {"Own cohort, out of fold": own} | external
         plots["external_roc"] = score_plots.roc({name: (c.labels, c.risk) for name, c in cohorts.items()})
-        plots["external_calibration"] = score_plots.calibration(cohorts)
+        plots["external_calibration"] = score_plots.calibration(cohorts.values())
     if scores.own.ablations:
         rows = [(f"{wording.STEPS[a.step]}, {a.network}", a.change["roc_auc"]) for a in scores.own.ablations]
         plots["ablation"] = score_plots.differences(rows, "AUC with the step, minus AUC without it")
