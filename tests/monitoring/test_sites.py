@@ -4,6 +4,8 @@ import json
 import logging
 
 import pytest
+from tests import planted
+from tests.monitoring import wards
 
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.known import KNOWN
@@ -14,8 +16,6 @@ from cardiopipe.core.workspace import Workspace
 from cardiopipe.monitoring.drift import Monitor
 from cardiopipe.stages import monitor as stage
 from cardiopipe.stages.context import Context
-from tests import planted
-from tests.monitoring import wards
 
 # Switzerland recorded no cholesterol, neither site many vessel counts, and both saw nearly only men.
 EXPECTED = {"switzerland": {"chol", "ca", "sex"}, "long-beach": {"ca", "thal", "sex"}}
@@ -51,7 +51,6 @@ def test_the_stage_flags_switzerland_and_long_beach(site, tmp_path, caplog):
     external = {name: site(name) for name in EXPECTED} | {"few": own.take(range(5))}
     Context(Workspace(tmp_path), params, "s", "prepare").write(Cohorts(own=own, external=external))
     context = Context(Workspace(tmp_path), params, "s", "monitor")
-    context.folder().mkdir()
 
     with caplog.at_level(logging.INFO, stage.__name__):
         stage.run(context)

@@ -39,4 +39,5 @@ def _judge(context: Context, external: dict[str, Cohort], folder: Path) -> dict[
 
 
 def _write(path: Path, tree: object) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(tree, indent=2) + "\n", encoding="utf-8")
