@@ -23,6 +23,7 @@ KILLED = ("-9", "137")
 CHATTER = re.compile(
     r"Running stage '|> |(Updating|Generating) lock file|To track the changes|\tgit add |To enable auto"
     r"|\tdvc config |Use `dvc push`|Data and pipelines are up to date|Stage '\S+' (didn't change|is cached)"
+    r"|WARNING: Process .* had been killed"
 )
 
 Ending = Literal["Completed", "Fresh", "Restored"]

@@ -1,6 +1,7 @@
 """The parameters of one run: `params.yaml`, with `--quick` and `--set` laid over it."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -43,10 +44,10 @@ def check_request(
         overridden = _unshared(tree)
         if quick:
             _lower(overridden, params)
-            _checked(overridden, "the quick section of params.yaml")
         for key, value in overrides.items():
             _assign(overridden, params, key, value)
-        params = _checked(overridden, "--set")
+        with _blamed_on("--set"):
+            params = Params.model_validate(overridden)
         overridden["gate"]["provisional"] = True
     request = Request(workspace, list(dict.fromkeys(studies)), params, overridden)
     for study in request.named:
@@ -71,9 +72,10 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return overrides
 
 
-def _checked(tree: Tree, origin: str) -> Params:
+@contextmanager
+def _blamed_on(origin: str) -> Iterator[None]:
     try:
-        return Params.model_validate(tree)
+        yield
     except ValidationError as error:
         raise UserError(describe(error, origin)) from None
 
@@ -84,19 +86,13 @@ def _unshared(node: Any) -> Any:
 
 
 def _lower(tree: Tree, params: Params) -> None:
-    for name, recipe in params.recipes.items():
-        numbers = {
-            f"{section}.{setting}": value
-            for section, settings in recipe.model_dump().items()
-            for setting, value in settings.items()
-            if type(value) in (int, float)
-        }
-        for key, ceiling in params.quick.items():
-            if key not in numbers:
-                raise UserError(f"params.yaml: quick: {_unknown(key, numbers)}")
-            if numbers[key] > ceiling:
-                section, setting = key.split(".")
-                tree["recipes"][name][section][setting] = ceiling
+    """Only settings that change are written, so that the other stages still find their cached results."""
+    with _blamed_on("the quick section of params.yaml"):
+        quick = params.quickened().model_dump()["recipes"]
+    for name, recipe in params.model_dump()["recipes"].items():
+        for section, setting in (key.split(".") for key in params.quick):
+            if (lowered := quick[name][section][setting]) != recipe[section][setting]:
+                tree["recipes"][name][section][setting] = lowered
 
 
 def _assign(tree: Tree, params: Params, key: str, value: Any) -> None:

@@ -48,8 +48,10 @@ def progress() -> Iterator[None]:
 
 
 def show_results(results: Sequence["Result"]) -> None:
-    headings = "Study", "Patients", "AUC (95% interval)", "Accuracy", "Brier"
-    _show_table((*headings, "Network AUC", "Logistic AUC", "Boosted AUC"), map(_scores, results))
+    headings = "Study", "Patients", "AUC", "95%\ninterval", "Accuracy", "Brier"
+    others = "Network\nAUC", "Logistic\nAUC", "Boosted\nAUC"
+    # With no padding, it fits 80 columns.
+    _show_table((*headings, *others), map(_scores, results), padding=0)
     for result in results:
         receipt = result.receipt
         verb = "became" if receipt["promoted"] else "did not become"
@@ -79,9 +81,9 @@ def shown_path(path: Path) -> str:
 
 def _scores(result: "Result") -> list[str]:
     metrics = result.metrics
-    auc = "{roc_auc:.3f} ({roc_auc_low:.3f}-{roc_auc_high:.3f})".format_map(metrics)
+    auc = f"{metrics['roc_auc']:.3f}", f"{metrics['roc_auc_low']:.3f}-{metrics['roc_auc_high']:.3f}"
     others = "accuracy", "brier", "network_roc_auc", "logistic_roc_auc", "boosted_roc_auc"
-    return [result.study, f"{metrics['patients']:,.0f}", auc, *(f"{metrics[name]:.3f}" for name in others)]
+    return [result.study, f"{metrics['patients']:,.0f}", *auc, *(f"{metrics[name]:.3f}" for name in others)]
 
 
 def _listed(values: Sequence[str]) -> str:
@@ -89,8 +91,8 @@ def _listed(values: Sequence[str]) -> str:
     return ", ".join(values[:SHOWN_LEVELS]) + (f" and {more} more" if more > 0 else "")
 
 
-def _show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+def _show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], padding: int = 1) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, padding))
     for heading in headings:
         table.add_column(heading, overflow="fold")
     for row in rows:

@@ -30,6 +30,10 @@ def test_an_error_of_the_system_is_one_message(toy):
     assert refusal(toy, "init", "params.yaml/new") == "params.yaml/new: Not a directory.\n"
 
 
+def test_replicate_names_an_unknown_recipe(toy):
+    assert "Did you mean 'gan'?" in refusal(toy, "replicate", "gann")
+
+
 @pytest.mark.slow
 def test_from_a_users_file_to_risks_and_drift_with_the_real_stages(tmp_path):
     random = np.random.default_rng(0)
@@ -52,6 +56,11 @@ def test_from_a_users_file_to_risks_and_drift_with_the_real_stages(tmp_path):
     assert risks["risk"].tolist() == expected["risk"].tolist()
     assert (risks["prediction"] == patients["sick"]).mean() > 0.75
     assert "overwritten" in refusal(workspace, "predict", "clinic", "few.csv", "-o", "few.csv")
+
+    cardiopipe(workspace, "synthesize", "clinic", "-n", "300", "-o", "made.csv")
+    made = pd.read_csv(workspace.root / "made.csv")
+    assert (len(made), set(made)) == (300, set(patients))
+    assert made["age"].mean() == pytest.approx(patients["age"].mean(), abs=5)
 
     lines = cardiopipe(workspace, "monitor", "clinic", "my clinic.csv", "shifted.csv", "few.csv", "--json")
     assert list(map(json.loads, lines.stdout.splitlines())) == [

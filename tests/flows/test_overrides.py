@@ -79,7 +79,7 @@ def test_a_bad_override_is_explained(toy, assignments, expected):
         request(toy, *assignments)
 
 
-def test_a_misspelt_ceiling_is_explained(toy):
-    change_params(toy, lambda params: params["quick"].update({"tune.trails": 3}))
-    with pytest.raises(UserError, match=r"Did you mean tune\.trials"):
+def test_an_impossible_ceiling_is_explained(toy):
+    change_params(toy, lambda params: params["quick"].update({"tune.trials": 0}))
+    with pytest.raises(UserError, match=r"quick section.*tune\.trials is 0"):
         request(toy, quick=True)

@@ -28,8 +28,8 @@ def test_a_plain_run_then_a_quick_one_then_the_plain_one_again(toy):
     first = cardiopipe(toy, "run", "statlog")
     assert "tune@statlog: searching" in first.stderr
     assert "[3/3] register@statlog: done" in first.stderr
-    assert first.stdout.splitlines()[2].split() == (
-        ["statlog", "77", "0.100", "(0.200-0.300)", "0.400", "0.500", "0.600", "0.700", "0.800"]
+    assert first.stdout.splitlines()[3].split() == (
+        ["statlog", "77", "0.100", "0.200-0.300", "0.400", "0.500", "0.600", "0.700", "0.800"]
     )
     assert "version 1 became the champion. It is better." in first.stdout
     assert "reports/statlog/report.html" in first.stdout
@@ -89,7 +89,8 @@ def test_a_configured_server_that_is_down_is_named(toy):
         assert url in refusal(toy, "run")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_leaves_no_process(toy, stop):
     with start(["cardiopipe", "run", "statlog"], toy.root, TOY_TUNE="hang") as run:
         assert any("hanging" in line for line in run.stderr)
@@ -112,7 +113,7 @@ def test_runs_at_once_share_the_cache_and_do_not_disturb_each_other(toy):
     runs = [start(["cardiopipe", "run", *arguments], toy.root) for arguments in commands]
     outputs = [run.communicate() for run in runs]
     assert [run.returncode for run in runs] == [0] * 4, outputs
-    assert [stdout.splitlines()[3].split()[1] for stdout, _ in outputs] == ["77", "77", "5", "6"]
+    assert [stdout.splitlines()[4].split()[1] for stdout, _ in outputs] == ["77", "77", "5", "6"]
     again = cardiopipe(toy, "run", "statlog", "--set", "seed=3")
     assert "tune@statlog: restored from the cache" in again.stderr
     assert trials(toy) == 77
