@@ -7,9 +7,12 @@ stages:
       desc: Read the sources into typed tables
       cmd: ${python} -m cardiopipe.stages ingest ${key}
       deps:
-        - ${code}/core
-        - ${code}/stages/ingest.py
         - ${code}/cohorts
+        - ${code}/core
+        - ${code}/stages/__main__.py
+        - ${code}/stages/context.py
+        - ${code}/stages/ingest.py
+        - ${code}/stages/inputs.py
         - ${item.source}
         - data/schemas
       params:
@@ -25,9 +28,12 @@ stages:
       desc: Check the tables with Great Expectations
       cmd: ${python} -m cardiopipe.stages validate ${key}
       deps:
-        - ${code}/core
-        - ${code}/stages/validate.py
         - ${code}/cohorts
+        - ${code}/core
+        - ${code}/stages/__main__.py
+        - ${code}/stages/context.py
+        - ${code}/stages/inputs.py
+        - ${code}/stages/validate.py
         - artifacts/${key}/ingest
       outs:
         - artifacts/${key}/validate
@@ -39,8 +45,11 @@ stages:
       cmd: ${python} -m cardiopipe.stages prepare ${key}
       deps:
         - ${code}/core
-        - ${code}/stages/prepare.py
         - ${code}/features/derived.py
+        - ${code}/stages/__main__.py
+        - ${code}/stages/context.py
+        - ${code}/stages/inputs.py
+        - ${code}/stages/prepare.py
         - artifacts/${key}/validate
       params:
         - recipes.${item.recipe}.prepare
@@ -53,9 +62,12 @@ stages:
       desc: Plan the folds
       cmd: ${python} -m cardiopipe.stages split ${key}
       deps:
-        - ${code}/core
-        - ${code}/stages/split.py
         - ${code}/cohorts/folds.py
+        - ${code}/core
+        - ${code}/stages/__main__.py
+        - ${code}/stages/context.py
+        - ${code}/stages/inputs.py
+        - ${code}/stages/split.py
         - artifacts/${key}/prepare
       params:
         - seed
@@ -69,10 +81,14 @@ stages:
       desc: Fit imputation and scaling in each training set
       cmd: ${python} -m cardiopipe.stages encode ${key}
       deps:
-        - ${code}/core
-        - ${code}/stages/encode.py
         - ${code}/cohorts/folds.py
+        - ${code}/core
         - ${code}/features
+        - ${code}/stages/__main__.py
+        - ${code}/stages/context.py
+        - ${code}/stages/encode.py
+        - ${code}/stages/inputs.py
+        - ${code}/stages/reading.py
         - artifacts/${key}/prepare
         - artifacts/${key}/split
       params:
@@ -86,10 +102,14 @@ stages:
       desc: Fit K-modes in each training set
       cmd: ${python} -m cardiopipe.stages cluster ${key}
       deps:
-        - ${code}/core
-        - ${code}/stages/cluster.py
         - ${code}/cohorts/folds.py
+        - ${code}/core
         - ${code}/features
+        - ${code}/stages/__main__.py
+        - ${code}/stages/cluster.py
+        - ${code}/stages/context.py
+        - ${code}/stages/inputs.py
+        - ${code}/stages/reading.py
         - artifacts/${key}/prepare
         - artifacts/${key}/split
         - artifacts/${key}/encode
@@ -105,12 +125,18 @@ stages:
       desc: Search for feature masks in each training set
       cmd: ${python} -m cardiopipe.stages select ${key}
       deps:
-        - ${code}/core
-        - ${code}/stages/select.py
         - ${code}/cohorts/folds.py
+        - ${code}/core
         - ${code}/features
+        - ${code}/models/logistic.py
         - ${code}/samplers
-        - ${code}/search
+        - ${code}/search/rounds.py
+        - ${code}/search/selection.py
+        - ${code}/stages/__main__.py
+        - ${code}/stages/context.py
+        - ${code}/stages/inputs.py
+        - ${code}/stages/reading.py
+        - ${code}/stages/select.py
         - artifacts/${key}/prepare
         - artifacts/${key}/split
         - artifacts/${key}/encode
@@ -127,12 +153,16 @@ stages:
       desc: Make synthetic rows for each training set
       cmd: ${python} -m cardiopipe.stages augment ${key}
       deps:
-        - ${code}/core
-        - ${code}/stages/augment.py
         - ${code}/augment
         - ${code}/cohorts/folds.py
+        - ${code}/core
         - ${code}/features
         - ${code}/models
+        - ${code}/stages/__main__.py
+        - ${code}/stages/augment.py
+        - ${code}/stages/context.py
+        - ${code}/stages/inputs.py
+        - ${code}/stages/reading.py
         - artifacts/${key}/prepare
         - artifacts/${key}/split
       params:
@@ -147,10 +177,14 @@ stages:
       desc: Fit PCA in each training set
       cmd: ${python} -m cardiopipe.stages reduce ${key}
       deps:
-        - ${code}/core
-        - ${code}/stages/reduce.py
         - ${code}/cohorts/folds.py
+        - ${code}/core
         - ${code}/features
+        - ${code}/stages/__main__.py
+        - ${code}/stages/context.py
+        - ${code}/stages/inputs.py
+        - ${code}/stages/reading.py
+        - ${code}/stages/reduce.py
         - artifacts/${key}/prepare
         - artifacts/${key}/split
         - artifacts/${key}/encode
@@ -167,13 +201,17 @@ stages:
       desc: Search for the best network of each fold
       cmd: ${python} -m cardiopipe.stages tune ${key}
       deps:
-        - ${code}/core
-        - ${code}/stages/tune.py
         - ${code}/cohorts/folds.py
+        - ${code}/core
         - ${code}/features
         - ${code}/models
         - ${code}/samplers
         - ${code}/search
+        - ${code}/stages/__main__.py
+        - ${code}/stages/context.py
+        - ${code}/stages/inputs.py
+        - ${code}/stages/reading.py
+        - ${code}/stages/tune.py
         - artifacts/${key}/prepare
         - artifacts/${key}/split
         - artifacts/${key}/encode
@@ -193,12 +231,16 @@ stages:
       desc: Fit the fold models and the final model
       cmd: ${python} -m cardiopipe.stages train ${key}
       deps:
-        - ${code}/core
-        - ${code}/stages/train.py
         - ${code}/cohorts/folds.py
+        - ${code}/core
         - ${code}/features
         - ${code}/models
         - ${code}/search
+        - ${code}/stages/__main__.py
+        - ${code}/stages/context.py
+        - ${code}/stages/inputs.py
+        - ${code}/stages/reading.py
+        - ${code}/stages/train.py
         - artifacts/${key}/prepare
         - artifacts/${key}/split
         - artifacts/${key}/encode
@@ -219,16 +261,21 @@ stages:
       desc: Score the out-of-fold risks, and write the report and the model bundle
       cmd: ${python} -m cardiopipe.stages evaluate ${key}
       deps:
-        - ${code}/core
-        - ${code}/stages/evaluate.py
-        - ${code}/augment
+        - ${code}/augment/fidelity.py
         - ${code}/cohorts
+        - ${code}/core
         - ${code}/evaluation
         - ${code}/features
         - ${code}/models
-        - ${code}/registry
+        - ${code}/registry/bundle.py
+        - ${code}/registry/manifest.py
         - ${code}/reporting
         - ${code}/search
+        - ${code}/stages/__main__.py
+        - ${code}/stages/context.py
+        - ${code}/stages/evaluate.py
+        - ${code}/stages/inputs.py
+        - ${code}/stages/reading.py
         - artifacts/${key}/validate
         - artifacts/${key}/prepare
         - artifacts/${key}/split
@@ -241,6 +288,8 @@ stages:
         - artifacts/${key}/train
       params:
         - seed
+        - split
+        - gate.provisional
         - studies.${key}.recipe
         - recipes.${item.recipe}
       outs:
@@ -266,13 +315,16 @@ stages:
       desc: Store the bundle, and promote it if it passes the gate
       cmd: ${python} -m cardiopipe.stages register ${key}
       deps:
-        - ${code}/core
-        - ${code}/stages/register.py
         - ${code}/cohorts
-        - ${code}/evaluation
+        - ${code}/core
+        - ${code}/evaluation/metrics.py
         - ${code}/features
         - ${code}/models
         - ${code}/registry
+        - ${code}/stages/__main__.py
+        - ${code}/stages/context.py
+        - ${code}/stages/inputs.py
+        - ${code}/stages/register.py
         - artifacts/${key}/prepare
         - artifacts/${key}/evaluate
       params:
@@ -288,14 +340,17 @@ stages:
       desc: Compare the external cohorts with the training rows
       cmd: ${python} -m cardiopipe.stages monitor ${key}
       deps:
-        - ${code}/core
-        - ${code}/stages/monitor.py
         - ${code}/cohorts
+        - ${code}/core
         - ${code}/features
         - ${code}/models
         - ${code}/monitoring
-        - ${code}/registry
-        - ${code}/reporting
+        - ${code}/registry/bundle.py
+        - ${code}/registry/manifest.py
+        - ${code}/stages/__main__.py
+        - ${code}/stages/context.py
+        - ${code}/stages/inputs.py
+        - ${code}/stages/monitor.py
         - artifacts/${key}/prepare
         - artifacts/${key}/evaluate
         - artifacts/${key}/register

@@ -1,21 +1,19 @@
 """Simulated cohorts whose truth is known, and a way to run the stages on them in this process."""
 
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from cardiopipe.core.cohort import Cohort, Cohorts
-from cardiopipe.core.findings import Findings
+from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.params import check_params, read_tree
 from cardiopipe.core.schema import Column, Outcome, Schema
 from cardiopipe.core.workspace import Workspace
-from cardiopipe.stages.context import Context
+from cardiopipe.stages import in_process
+from cardiopipe.stages.in_process import STAGES
 
 CHECKOUT = Path(__file__).parent.parent
 RECIPES = list(read_tree(CHECKOUT / "params.yaml")["recipes"])
-STAGES = ["prepare", "split", "encode", "cluster", "select", "augment", "reduce", "tune", "train", "evaluate"]
 
 
 def cohort_of(values, labels, columns=None, groups=None):
@@ -69,15 +67,7 @@ def params_for(recipe, changes=()):
 
 
 def run_stages(folder, params, cohort, stages=STAGES):
-    """Returns the last stage's context, through which any result can be read."""
-    context = Context(Workspace(folder), params, "s", "validate")
-    context.write(Cohorts(own=cohort))
-    context.write(Findings(expectations=0, findings=()))
-    for stage in stages:
-        context = Context(Workspace(folder), params, "s", stage)
-        context.folder().mkdir(parents=True, exist_ok=True)
-        import_module(f"cardiopipe.stages.{stage}").run(context)
-    return context
+    return in_process.run_stages(Workspace(folder), params, "s", cohort, stages)
 
 
 def read_predictions(context):

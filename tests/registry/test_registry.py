@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from tests.planted import CHECKOUT, clinic, params_for, run_stages
 
 import cardiopipe
 from cardiopipe.core.errors import UserError
@@ -13,7 +14,6 @@ from cardiopipe.registry.bundle import Model, write_bundle
 from cardiopipe.registry.gate import champion_risks, submit
 from cardiopipe.registry.manifest import Reference
 from cardiopipe.registry.store import Registry
-from tests.planted import CHECKOUT, clinic, params_for, run_stages
 
 GATE, PROVISIONAL = GateSettings(), GateSettings(provisional=True)
 

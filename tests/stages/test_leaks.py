@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
+from tests.planted import RECIPES, STAGES, clinic, params_for, read_predictions, run_stages
 
 from cardiopipe.cohorts.folds import FoldPlan, TrainingSet
 from cardiopipe.core.recipe import STEPS
-from tests.planted import RECIPES, STAGES, clinic, params_for, read_predictions, run_stages
 
 FOLD = 1
 SMALL_SEARCH = {

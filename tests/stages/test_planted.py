@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
+from tests.planted import STAGES, clinic, cohort_of, draw_labels, params_for, read_predictions, run_stages
 
 from cardiopipe.core.recipe import STEPS
 from cardiopipe.features.menus import Masks
 from cardiopipe.registry.bundle import Model
 from cardiopipe.search.winners import Winners
-from tests.planted import STAGES, clinic, cohort_of, draw_labels, params_for, read_predictions, run_stages
 
 NO_STEPS = {f"{step}.use": "never" for step in STEPS}
 BRIEF = {"split.folds": 3, "tune.trials": 10, "train.repeats": 1, "evaluate.resamples": 100}
@@ -33,10 +33,10 @@ def test_the_network_learns_an_interaction_that_logistic_regression_misses(tmp_p
     )
     auc = {
         name: roc_auc_score(predictions["label"], predictions[name])
-        for name in ("risk", "network", "logistic")
+        for name in ("risk", "risk_network", "risk_logistic")
     }
-    assert auc["logistic"] < 0.58
-    assert min(auc["network"], auc["risk"]) > 0.83
+    assert auc["risk_logistic"] < 0.58
+    assert min(auc["risk_network"], auc["risk"]) > 0.83
 
 
 def test_risks_keep_a_rare_outcomes_prevalence_after_smote(tmp_path):

@@ -44,6 +44,10 @@ def locate(original: Original, folder: Path, downloads: Path) -> Path:
         if place.is_file():
             _verify(place, original, "Replace it with the published file, or delete it.")
             return place
+    if not (original.bundled or original.url):
+        raise UserError(
+            f"{original.name} cannot be downloaded for you. Fetch it, and put it in {PUBLIC_SOURCE}."
+        )
     return original.bundled or _download(original, downloads)
 
 

@@ -69,6 +69,22 @@ class Params(Settings):
                 raise ValueError(f"study '{name}': {unknown('recipe', study.recipe, self.recipes)}")
         return self
 
+    @model_validator(mode="after")
+    def _quick_names_counts(self) -> Self:
+        for counts in map(_counts, self.recipes.values()):
+            for key in self.quick.keys() - counts.keys():
+                raise ValueError(f"quick: {unknown('setting', key, counts)}")
+        return self
+
+    def quickened(self) -> Self:
+        """With every recipe lowered to the ceilings under `quick`."""
+        tree = self.model_dump()
+        for key, ceiling in self.quick.items():
+            section, setting = key.split(".")
+            for recipe in tree["recipes"].values():
+                recipe[section][setting] = min(recipe[section][setting], ceiling)
+        return self.model_validate(tree)
+
     def study(self, name: str) -> Study:
         if name not in self.studies:
             raise UserError(f"{unknown('study', name, self.studies)} `cardiopipe add` makes a new one.")
@@ -76,6 +92,15 @@ class Params(Settings):
 
     def recipe(self, study: str) -> Recipe:
         return self.recipes[self.study(study).recipe]
+
+
+def _counts(recipe: Recipe) -> dict[str, object]:
+    return {
+        f"{section}.{setting}": value
+        for section, settings in recipe
+        for setting, value in settings
+        if type(value) in (int, float)
+    }
 
 
 def read_tree(path: Path) -> Any:

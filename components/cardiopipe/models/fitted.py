@@ -22,6 +22,12 @@ class FittedNetwork(Record):
     weights: dict[str, Array]
 
     @classmethod
+    def single(cls, network: Network, inputs: Inputs, weights: dict[str, Array]) -> Self:
+        return cls(
+            network=network, inputs=inputs, weights={name: array[None] for name, array in weights.items()}
+        )
+
+    @classmethod
     def averaging(cls, repeats: Sequence[Self]) -> Self:
         weights = {
             name: np.concatenate([each.weights[name] for each in repeats]) for name in repeats[0].weights

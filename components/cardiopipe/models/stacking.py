@@ -125,7 +125,4 @@ class Stacker:
 
 
 def _fitted(network: Network, inputs: Inputs, trained: Trained) -> FittedNetwork | None:
-    if trained.weights is None:
-        return None
-    weights = {name: array[None] for name, array in trained.weights.items()}
-    return FittedNetwork(network=network, inputs=inputs, weights=weights)
+    return None if trained.weights is None else FittedNetwork.single(network, inputs, trained.weights)

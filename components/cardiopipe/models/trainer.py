@@ -39,7 +39,8 @@ class Member:
 class Schedule:
     steps_per_epoch: int
     epochs: int
-    patience: int
+    # None runs every epoch and keeps the last, as the papers do.
+    patience: int | None
     # Patience is counted from here, so that a slow start is not taken for the end.
     warm_up_epochs: int = 0
 
@@ -152,11 +153,12 @@ class NetworkStack(StackModule):
         loss = self.losses[1, self.active, epoch] = total.cpu().numpy()
         least = self.least_loss[self.active]
         self.last_gain[self.active[loss < least - LEAST_GAIN]] = max(epoch, self.schedule.warm_up_epochs)
-        better = np.flatnonzero(loss < least)
+        patience = self.schedule.patience
+        better = np.flatnonzero(loss < (least if patience else np.inf))
         self.least_loss[self.active[better]] = loss[better]
         self.best[self.active[better].tolist()] = self.optimizer.average[better.tolist()]
 
-        going = np.isfinite(loss) & (epoch - self.last_gain[self.active] < self.schedule.patience)
+        going = np.isfinite(loss) & (epoch - self.last_gain[self.active] < (patience or np.inf))
         if not going.any():
             self.trainer.should_stop = True
         elif not going.all():

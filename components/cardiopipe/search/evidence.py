@@ -107,6 +107,7 @@ class Results:
             Search(network=name, fold=outer, losses=outcome.losses)
             for outer, outcomes in zip(self.plan.outers, self.tuning.outcomes, strict=True)
             for name, outcome in outcomes.items()
+            if len(outcome.losses) > 1
         )
 
     def memberships(self) -> Memberships | None:

@@ -76,9 +76,15 @@ def tune(cohort: Cohort, plan: FoldPlan, menus: Menus, settings: TuneSettings, s
             for fold, rows in folds.items()
         }
 
+    options = {str(step): values for step, values in menus.options().items()}
+    spaces = {name: Space(settings.networks[name] | options) for name in settings.compare}
+    if len(spaces) == 1 and not (space := spaces[settings.compare[0]]).searched:
+        only = Outcome(best=space.candidate({}), best_loss=np.nan, losses=np.empty(0))
+        outcomes = ({settings.compare[0]: only},) * len(plan.outers)
+        return Tuning(epochs=settings.epochs, patience=settings.patience, outcomes=outcomes)
+
     tracks = []
-    for name in settings.compare:
-        space = Space({**settings.networks[name], **menus.options()})  # type: ignore[dict-item]
+    for name, space in spaces.items():
         # One seed gives every fold the same first generation, so two folds share each of its networks.
         tracks += [
             _Track(name, outer, space, Search(settings, space.searched, settings.trials, seed))

@@ -3,7 +3,6 @@
 import hashlib
 from pathlib import Path
 
-import cardiopipe
 from cardiopipe.core.cohort import Cohorts
 from cardiopipe.core.evidence import Evidence, Fidelity
 from cardiopipe.core.findings import Findings
@@ -26,6 +25,7 @@ def run(context: Context) -> None:
     )
     evidence = _evidence(context, results)
     scores = score_study(evidence, resamples=context.recipe.evaluate.resamples)
+    context.write(scores)
     write_report(context.reports, evidence, scores, cohort.about, context.read("validate", Findings))
     reference = Reference(cohort=cohort, risk=evidence.predictions.risk)
     write_bundle(
@@ -88,6 +88,6 @@ def _lineage(context: Context) -> dict[str, str]:
     contents = {
         "data": [file.read_bytes() for file in sorted(context.folder("prepare").iterdir())],
         "parameters": [settings.encode()],
-        "code": [file.read_bytes() for file in sorted(Path(cardiopipe.__file__).parent.rglob("*.py"))],
+        "code": [file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py"))],
     }
     return {name: hashlib.sha256(b"".join(parts)).hexdigest() for name, parts in contents.items()}

@@ -20,7 +20,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Original:
-    """A file as its authors published it. It has a bundled copy, or an address."""
+    """A file as its authors published it. With no bundled copy or address, the user must fetch it."""
 
     # Its place in a mirror.
     path: str
