@@ -58,6 +58,8 @@ class Swarm(ABC):
     """
 
     name: ClassVar[str]
+    # The first spread of the unbiased origin, as a share of the box's width.
+    noise: ClassVar[float] = 0.1
 
     def __init__(
         self,
@@ -177,7 +179,8 @@ class Swarm(ABC):
         """
         if not self.unbiased:
             return np.zeros(self.dimension)
-        return self.best + 0.1 * WIDTH * (1 - self.tau) ** 2 * self.rng.standard_normal(self.dimension)
+        spread = self.noise * WIDTH * (1 - self.tau) ** 2
+        return self.best + spread * self.rng.standard_normal(self.dimension)
 
     def r(self) -> float:
         return self.rng.random()

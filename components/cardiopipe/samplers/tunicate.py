@@ -24,6 +24,8 @@ class Tunicate(Swarm):
     """Each tunicate jets towards the best point, and ends halfway to the tunicate before it."""
 
     name = "tunicate"
+    # Dividing by M and averaging along the chain both shrink the steps, so they must start wider.
+    noise = 0.5
 
     def wave(self) -> list[Move]:
         self.force = social_force(self)
