@@ -25,7 +25,7 @@ class Tunicate(Swarm):
 
     name = "tunicate"
     # Dividing by M and averaging along the chain both shrink the steps, so they must start wider.
-    noise = 0.5
+    noise = 1.0
 
     def wave(self) -> list[Move]:
         self.force = social_force(self)
