@@ -15,6 +15,8 @@ stages:
         - ${code}/stages/inputs.py
         - ${item.source}
         - data/schemas
+        - data/accepted
+        - data/external
       params:
         - studies.${key}.cohort
         - studies.${key}.source
@@ -63,6 +65,7 @@ stages:
       cmd: ${python} -m cardiopipe.stages split ${key}
       deps:
         - ${code}/cohorts/folds.py
+        - ${code}/cohorts/holdouts.py
         - ${code}/core
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
@@ -82,6 +85,7 @@ stages:
       cmd: ${python} -m cardiopipe.stages encode ${key}
       deps:
         - ${code}/cohorts/folds.py
+        - ${code}/cohorts/holdouts.py
         - ${code}/core
         - ${code}/features
         - ${code}/stages/__main__.py
@@ -103,6 +107,7 @@ stages:
       cmd: ${python} -m cardiopipe.stages cluster ${key}
       deps:
         - ${code}/cohorts/folds.py
+        - ${code}/cohorts/holdouts.py
         - ${code}/core
         - ${code}/features
         - ${code}/stages/__main__.py
@@ -126,6 +131,7 @@ stages:
       cmd: ${python} -m cardiopipe.stages select ${key}
       deps:
         - ${code}/cohorts/folds.py
+        - ${code}/cohorts/holdouts.py
         - ${code}/core
         - ${code}/features
         - ${code}/models/logistic.py
@@ -155,6 +161,7 @@ stages:
       deps:
         - ${code}/augment
         - ${code}/cohorts/folds.py
+        - ${code}/cohorts/holdouts.py
         - ${code}/core
         - ${code}/features
         - ${code}/models
@@ -178,6 +185,7 @@ stages:
       cmd: ${python} -m cardiopipe.stages reduce ${key}
       deps:
         - ${code}/cohorts/folds.py
+        - ${code}/cohorts/holdouts.py
         - ${code}/core
         - ${code}/features
         - ${code}/stages/__main__.py
@@ -202,6 +210,7 @@ stages:
       cmd: ${python} -m cardiopipe.stages tune ${key}
       deps:
         - ${code}/cohorts/folds.py
+        - ${code}/cohorts/holdouts.py
         - ${code}/core
         - ${code}/features
         - ${code}/models
@@ -232,6 +241,7 @@ stages:
       cmd: ${python} -m cardiopipe.stages train ${key}
       deps:
         - ${code}/cohorts/folds.py
+        - ${code}/cohorts/holdouts.py
         - ${code}/core
         - ${code}/features
         - ${code}/models
@@ -290,12 +300,12 @@ stages:
         - seed
         - split
         - gate.provisional
+        - predict
         - studies.${key}.recipe
         - recipes.${item.recipe}
       outs:
         - artifacts/${key}/evaluate
         - reports/${key}/predictions.csv
-        - reports/${key}/report.html
       metrics:
         - reports/${key}/metrics.json
       plots:
@@ -317,10 +327,12 @@ stages:
       deps:
         - ${code}/cohorts
         - ${code}/core
+        - ${code}/evaluation/intervals.py
         - ${code}/evaluation/metrics.py
         - ${code}/features
         - ${code}/models
         - ${code}/registry
+        - ${code}/reporting
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
         - ${code}/stages/inputs.py
@@ -333,6 +345,8 @@ stages:
         # Uncached, or the run cache would skip the stage and leave the registry as it was.
         - artifacts/${key}/register:
             cache: false
+        # The bundle's report, with the gate's decision added.
+        - reports/${key}/report.html
 
   monitor:
     foreach: ${studies}

@@ -33,18 +33,41 @@ split:
 
 gate:
   auc_margin: 0.005 # a challenger may trail the champion's AUC by this much
+  calibration_margin: 0.02 # and its calibration error may exceed the champion's by this much
+  manual: false # true: only `cardiopipe promote` changes the champion
   provisional: false # true: store the model, but never displace a champion
+
+predict:
+  min_usable: 0.5 # a row with a smaller share of usable fields gets no risk
 
 monitor:
   false_alarms: 0.01 # the most that undrifted batches may alarm, over all columns
   min_effect: 0.1 # the least distance between distributions (0 to 1) that counts as drift
   min_rows: 30 # a smaller batch gets no verdict
 
+feed: # files dropped in data/incoming/STUDY/
+  settle_seconds: 5 # a file is read once it has been unchanged for this long
+  follow_up_days: 0 # a row is held back until this long after its time
+  window_rows: 60 # small files are pooled until there are this many rows to judge
+  silence_days: 7 # alert when a feed has brought nothing for this long
+  notify: [] # Prefect notification blocks that get the alerts, as TYPE/NAME
+
+schedule: # used by `cardiopipe up`; a cron line, or null for none
+  retrain: "0 2 * * *" # trains only what has changed
+  monitor: "0 * * * *" # takes in new files and looks for drift
+  timezone: UTC # of both
+  work_pool: null # a Prefect work pool to run on, in place of `up`'s own process
+
+compute: # these change where work runs, and never a result
+  dask: null # the address of a Dask scheduler, to train stacks on its workers
+  optuna_storage: null # a database URL, to keep the tuning trials there
+
 quick: # `run --quick` lowers these settings of every recipe to at most:
   select.evaluations: 40
   augment.steps: 150
   tune.trials: 10
-  tune.epochs: 15
+  tune.epochs: 10
+  tune.patience: 2
   train.repeats: 1
   evaluate.resamples: 200
 
@@ -93,7 +116,7 @@ recipes:
       repeats: 4 # seeds of the tuned network that are averaged
       blend: [logistic, boosted] # models that are blended with the network
       ablate: [cluster, select, augment, reduce] # steps whose worth is measured
-      threshold: 0.5 # risk at which the prediction is 1
+      threshold: prevalence # the risk from which the prediction is 1: that of the inner folds, or a number
     evaluate:
       baselines: [] # beside logistic regression and boosted trees
       resamples: 1000 # bootstrap samples behind each interval
@@ -144,7 +167,7 @@ recipes:
       repeats: 4
       blend: []
       ablate: [augment, reduce]
-      threshold: 0.5
+      threshold: prevalence
     evaluate:
       baselines: [svm, ann]
       resamples: 1000
@@ -176,7 +199,7 @@ recipes:
       use: never
     tune: # the paper fixes every setting, so inner folds only pick the network
       epochs: 200
-      patience: 5
+      patience: 3
       compare: [mlp, cnn, lstm, bilstm, gru]
       networks:
         mlp: {architecture: dense, width: 128, width2: 64, activation: selu, dropout: 0.2, weight_decay: 0.004, learning_rate: 0.003}
@@ -188,7 +211,7 @@ recipes:
       repeats: 1
       blend: []
       ablate: []
-      threshold: 0.5
+      threshold: prevalence
     evaluate:
       baselines: [] # the five networks are each other's baselines
       resamples: 1000
@@ -232,7 +255,7 @@ recipes:
       repeats: 1
       blend: []
       ablate: [select]
-      threshold: 0.5
+      threshold: prevalence
     evaluate:
       baselines: [linear-svm, svm, forest, knn, bagging]
       resamples: 1000

@@ -21,6 +21,8 @@ FILES = {
     ".dvcignore": "dvcignore",
     ".dvc/config": "dvc-config",
     ".dvc/.gitignore": "dvc-gitignore",
+    "data/accepted/README.md": "accepted.md",
+    "data/external/README.md": "external.md",
     "data/public/README.md": "public.md",
     "data/schemas/README.md": "schemas.md",
 }

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from tests.monitoring import wards
 
-from cardiopipe.core.params import MonitorSettings
+from cardiopipe.core.feed import MonitorSettings
 from cardiopipe.monitoring.drift import Monitor
 
 FAULTS = {

@@ -8,7 +8,7 @@ from tests.monitoring import wards
 
 from cardiopipe.cohorts.conform import read_features
 from cardiopipe.core.errors import UserError
-from cardiopipe.core.params import MonitorSettings
+from cardiopipe.core.feed import MonitorSettings
 from cardiopipe.core.schema import Ordering
 from cardiopipe.monitoring.batches import judge_file, read_batch
 

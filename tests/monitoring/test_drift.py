@@ -5,7 +5,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 from tests.monitoring import rates, wards
 
-from cardiopipe.core.params import MonitorSettings
+from cardiopipe.core.feed import MonitorSettings
 from cardiopipe.monitoring.comparisons import compare_numbers
 from cardiopipe.monitoring.drift import Monitor
 

@@ -11,7 +11,7 @@ from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.known import KNOWN
 from cardiopipe.cohorts.sources import read_known
 from cardiopipe.core.cohort import Cohorts
-from cardiopipe.core.params import MonitorSettings
+from cardiopipe.core.feed import MonitorSettings
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.monitoring.drift import Monitor
 from cardiopipe.stages import monitor as stage

@@ -8,8 +8,8 @@ from tests.planted import CHECKOUT, clinic, params_for, run_stages
 
 import cardiopipe
 from cardiopipe.core.errors import UserError
-from cardiopipe.core.params import GateSettings
 from cardiopipe.core.recipe import STEPS
+from cardiopipe.core.release import GateSettings
 from cardiopipe.registry.bundle import Model, write_bundle
 from cardiopipe.registry.gate import champion_risks, submit
 from cardiopipe.registry.manifest import Reference

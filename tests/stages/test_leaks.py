@@ -7,6 +7,10 @@ from tests.planted import RECIPES, STAGES, clinic, params_for, read_predictions,
 
 from cardiopipe.cohorts.folds import FoldPlan, TrainingSet
 from cardiopipe.core.recipe import STEPS
+from cardiopipe.search.candidates import Tuning
+from cardiopipe.search.evidence import Results
+from cardiopipe.search.winners import Winners
+from cardiopipe.stages.reading import read_menus, read_plan
 
 FOLD = 1
 SMALL_SEARCH = {
@@ -91,3 +95,26 @@ def test_steps_fitted_on_every_row_are_caught(tmp_path, monkeypatch):
 def test_a_model_fitted_on_every_row_is_caught(tmp_path, monkeypatch):
     monkeypatch.setattr(TrainingSet, "rows", property(lambda _: np.arange(450)))
     assert shuffled_auc(tmp_path, "auto") > 0.58
+
+
+def test_later_patients_and_each_site_are_scored_without_their_own_labels(tmp_path):
+    place = np.arange(240)
+    # Rows 0 and 239 are one patient, seen first and last, at different sites.
+    extra = {"times": place * 1.0, "sites": place % 2, "site_names": ("a", "b"), "groups": place % 239}
+    cohort, params = clinic(240).model_copy(update=extra), params_for("auto", SMALL_SEARCH)
+
+    def held_out(labels, stages):
+        context = run_stages(tmp_path, params, cohort.model_copy(update={"labels": labels}), stages)
+        tuning, winners = context.read("tune", Tuning), context.read("train", Winners)
+        return Results(*read_plan(context), read_menus(context), tuning, winners).held_out()
+
+    before = held_out(cohort.labels, STAGES[:-1])
+    assert [(each.name, each.trained_on, len(each.predictions.rows)) for each in before] == [
+        ("later patients", 179, 60),
+        ("a", 119, 120),
+        ("b", 119, 120),
+    ]
+    flipped = np.where((place >= 179) & (place % 2 == 0), 1 - cohort.labels, cohort.labels)
+    after = held_out(flipped, [stage for stage in STAGES[:-1] if stage != "split"])
+    unchanged = [(a.predictions.risk == b.predictions.risk).all() for a, b in zip(before, after, strict=True)]
+    assert unchanged == [True, True, False]

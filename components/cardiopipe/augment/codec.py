@@ -97,7 +97,7 @@ class Codec:
             pair = [self.schema.names.index(name) for name in (rule.lesser, rule.greater)]
             broken = np.flatnonzero(values[:, pair[0]] >= values[:, pair[1]])
             # As validation does with real rows that break the rule.
-            values[np.ix_(broken, pair)] = np.nan
+            values[broken[:, None], pair] = np.nan
         return values
 
 

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 def read_features(frame: pd.DataFrame, schema: Schema) -> Array:
     """Rows × measured features, as float64. A category is its level's index; an unusable cell is NaN."""
-    values, unusable = _conform(frame, schema)
+    values, unusable = read_cells(frame, schema)
     for column, cells in zip(schema.measured, unusable.T, strict=True):
         if cells.any():
             message = "'%s' is unusable in %d of %d rows (first in row %d), and counts as missing there."
@@ -33,7 +33,7 @@ def read_features(frame: pd.DataFrame, schema: Schema) -> Array:
 def read_cohort(frame: pd.DataFrame, schema: Schema) -> Cohort:
     """The table's patients, in an order that does not depend on the file's."""
     columns = required_columns(frame, schema.columns, schema)
-    values, _ = _conform(frame, schema)
+    values, _ = read_cells(frame, schema)
     labels = read_labels(columns[schema.outcome.name], schema.outcome)
     contents = content_keys(values, schema)
     keys = cell_keys(columns[schema.id], contents) if schema.id else contents
@@ -92,18 +92,23 @@ def read_column(cells: pd.Series, column: Column) -> tuple[Array, Array]:
     return np.where(coded | implausible, np.nan, numbers + 0.0), unreadable | implausible
 
 
-def _conform(frame: pd.DataFrame, schema: Schema) -> tuple[Array, Array]:
+def read_cells(frame: pd.DataFrame, schema: Schema, *, strict: bool = True) -> tuple[Array, Array]:
+    """The measured features, and a mask of the filled cells that were unusable.
+
+    If strict, a column in another unit or coding is refused. Otherwise its cells count as missing.
+    """
     names = [column.name for column in schema.measured]
     columns = required_columns(frame, names, schema)
     values = np.empty((len(frame), len(names)), order="F")
     unusable = np.empty(values.shape, bool, order="F")
     for place, column in enumerate(schema.measured):
         values[:, place], unusable[:, place] = read_column(columns[column.name], column)
-        _refuse_other_coding(column, values[:, place], unusable[:, place])
+        if strict:
+            refuse_other_coding(column, values[:, place], unusable[:, place])
     pairs = [(names.index(rule.greater), names.index(rule.lesser)) for rule in schema.rules]
     for greater, lesser in pairs:
         broken = values[:, greater] <= values[:, lesser]
-        if broken.sum() >= MANY_CELLS and broken.mean() > 0.5:
+        if strict and broken.sum() >= MANY_CELLS and broken.mean() > 0.5:
             raise UserError(
                 f"'{names[greater]}' must be above '{names[lesser]}', and is not in most rows. "
                 "Check whether the two columns are swapped."
@@ -113,7 +118,7 @@ def _conform(frame: pd.DataFrame, schema: Schema) -> tuple[Array, Array]:
     return np.ascontiguousarray(values), unusable
 
 
-def _refuse_other_coding(column: Column, values: Array, unusable: Array) -> None:
+def refuse_other_coding(column: Column, values: Array, unusable: Array) -> None:
     bad = int(unusable.sum())
     good = int((~np.isnan(values)).sum())
     if not ((good == 0 and 2 * bad > len(values)) or (bad >= MANY_CELLS and bad > good)):

@@ -5,17 +5,18 @@ from itertools import combinations
 
 import numpy as np
 
+from cardiopipe.cohorts.holdouts import Holdout, holdouts
 from cardiopipe.core.cohort import Cohort, whole_rows
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import SplitSettings
 from cardiopipe.core.records import Array, Record
 
-# An outer fold, or None for the final model, which leaves nothing out.
+# An outer fold, a hold-out (numbered after the folds), or None for the final model.
 Outer = int | None
 
 
 class TrainingSet(Record):
-    """Every row outside some folds. Both parts are shuffled, so any prefix is a fair subsample."""
+    """Every row outside some folds or hold-outs. Both parts are shuffled, so any prefix is a fair subsample."""
 
     left_out: tuple[int, ...]
     fit: Array
@@ -40,10 +41,13 @@ class FoldPlan(Record):
     sets: tuple[TrainingSet, ...]
     # The most rows that a candidate is trained on; None if the cohort is small enough to use them all.
     search_rows: int | None
+    holdouts: tuple[Holdout, ...]
+    # The hold-outs that would leave too few patients to train on.
+    skipped: tuple[str, ...]
 
     @property
     def outers(self) -> list[Outer]:
-        return [*range(self.count), None]
+        return [*range(self.count + len(self.holdouts)), None]
 
     def set_without(self, *folds: Outer) -> int:
         left_out = tuple(sorted(fold for fold in folds if fold is not None))
@@ -55,7 +59,14 @@ class FoldPlan(Record):
         return [(self.set_without(outer, fold), fold) for fold in folds]
 
     def rows_of(self, fold: int) -> Array:
-        return np.flatnonzero(self.folds == fold)
+        return (
+            np.flatnonzero(self.folds == fold) if fold < self.count else self.holdouts[fold - self.count].rows
+        )
+
+    def inner_rows(self, index: int, fold: int) -> Array:
+        """The rows of a fold on which a training set's candidates are judged."""
+        rows, last = self.rows_of(fold), self.sets[index].left_out[-1]
+        return rows if last < self.count else rows[~self.holdouts[last - self.count].barred[rows]]
 
     def training_rows(self, cohort: Cohort, *, with_stop: bool = True) -> Iterator[Cohort]:
         """Each training set's rows and nothing else: all that a step's `fit` is handed."""
@@ -74,21 +85,38 @@ def plan_folds(cohort: Cohort, settings: SplitSettings, seed: int) -> FoldPlan:
         if pair[1] in _inner_folds(pair[0], settings.folds, large)
         or pair[0] in _inner_folds(pair[1], settings.folds, large)
     ]
-    sets = []
-    for left_out in left_outs:
-        rows = np.flatnonzero(~np.isin(folds, left_out))
+
+    def training_set(left_out: tuple[int, ...], barred: Array | bool = False) -> TrainingSet:
+        rows = np.flatnonzero(~(np.isin(folds, left_out) | barred))
         # A few thousand rows tell when to stop as well as more would.
-        share = min(settings.stop_share, 0.4 * settings.search_rows / len(rows))
+        share = min(settings.stop_share, 0.4 * settings.search_rows / max(1, len(rows)))
         rng = np.random.default_rng([seed, len(left_out), *left_out])
         stop = carve(cohort.labels[rows], groups[rows], share, rng)
         fit, stop = (rng.permutation(rows[part]).astype(np.int32) for part in (~stop, stop))
-        sets.append(TrainingSet(left_out=left_out, fit=fit, stop=stop))
+        return TrainingSet(left_out=left_out, fit=fit, stop=stop)
+
+    sets = [training_set(left_out) for left_out in left_outs]
+    kept: list[Holdout] = []
+    skipped = []
+    for holdout in holdouts(cohort, groups):
+        outer = settings.folds + len(kept)
+        inner = _inner_folds(outer, settings.folds, large)
+        own = [training_set(each, holdout.barred) for each in [(outer,), *((fold, outer) for fold in inner)]]
+        parts = [part for each in own for part in (each.fit, each.stop)]
+        parts += [np.flatnonzero((folds == fold) & ~holdout.barred) for fold in inner]
+        if all(len(np.unique(cohort.labels[part])) == 2 for part in parts):
+            kept.append(holdout)
+            sets += own
+        else:
+            skipped.append(holdout.name)
     return FoldPlan(
         count=settings.folds,
         folds=folds,
         groups=groups,
         sets=tuple(sets),
         search_rows=settings.search_rows if large else None,
+        holdouts=tuple(kept),
+        skipped=tuple(skipped),
     )
 
 

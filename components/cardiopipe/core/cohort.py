@@ -24,13 +24,19 @@ class Cohort(Record):
     keys: Array
     # uint64: a hash of the group column's value, or the key where there is none.
     groups: Array
+    # float64 that rises with the schema's time column (for dates, days since 1970); missing is NaN.
+    times: Array | None = None
+    # int64: the index in `site_names`, or −1 where the site is missing.
+    sites: Array | None = None
+    site_names: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, index: Array) -> Self:
-        arrays = ("values", "labels", "rows", "keys", "groups")
-        return self.model_copy(update={name: getattr(self, name)[index] for name in arrays})
+        return self.model_copy(
+            update={name: part[index] for name, part in self if isinstance(part, np.ndarray)}
+        )
 
     def labelled(self) -> Self:
         return self.take(np.flatnonzero(self.labels != UNLABELLED))

@@ -25,11 +25,22 @@ class Predictions(Record):
     # The outer fold, from 0. An external cohort has none.
     folds: Array | None = None
     risk: Array
+    # That of the model that is served; and, out of fold, that of each row's own fold.
     threshold: float
+    fold_thresholds: Array | None = None
     # Risks of other models: always `network` (the tuned network alone), `logistic` and `boosted`;
     # `network:NAME` for each of several networks; and the recipe's further baselines.
     others: dict[str, Array]
     ablations: tuple[Ablation, ...] = ()
+
+
+class HeldOut(Record):
+    """Later patients, or a site's, scored by a whole study of the rest."""
+
+    kind: Literal["time", "site"]
+    name: str
+    trained_on: int
+    predictions: Predictions
 
 
 class FoldChoice(Record):
@@ -106,6 +117,7 @@ class Evidence(Record):
     predictions: Predictions
     # The final model on each external cohort.
     external: dict[str, Predictions]
+    held_out: tuple[HeldOut, ...] = ()
     choices: tuple[FoldChoice, ...]
     searches: tuple[Search, ...]
     curves: tuple[LearningCurve, ...]

@@ -73,14 +73,16 @@ NetworkSpace = dict[str, Any]
 
 def checked_space(space: NetworkSpace) -> NetworkSpace:
     """The space with its ranges typed, once every extreme of it has made a valid network."""
+    if "architecture" not in space:
+        raise ValueError(f"it needs an architecture: {', '.join(ARCHITECTURES)}.")
     for field in space:
         if field not in Network.model_fields:
             raise ValueError(unknown("network setting", field, Network.model_fields))
     typed = {field: Range(**value) if isinstance(value, dict) else value for field, value in space.items()}
     extremes = {field: _extremes(field, value) for field, value in typed.items()}
     first = {field: values[0] for field, values in extremes.items()}
-    for change in [{}] + [{field: value} for field, values in extremes.items() for value in values[1:]]:
-        name = Network(**first | change).architecture
+    for field, value in ((field, value) for field, values in extremes.items() for value in values):
+        name = Network(**first | {field: value}).architecture
         if idle := sorted(SHAPE_FIELDS.intersection(space).difference(ARCHITECTURES[name][1])):
             raise ValueError(f"a {name} network has no {' or '.join(idle)}. Remove it.")
     return typed

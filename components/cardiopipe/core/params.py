@@ -7,8 +7,12 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError
 
+from cardiopipe.core.compute import ComputeSettings
 from cardiopipe.core.errors import UserError, unknown
-from cardiopipe.core.recipe import Recipe, Share
+from cardiopipe.core.feed import FeedSettings, MonitorSettings
+from cardiopipe.core.operation import ScheduleSettings
+from cardiopipe.core.recipe import Recipe
+from cardiopipe.core.release import GateSettings, PredictSettings
 from cardiopipe.core.settings import Settings
 
 PUBLIC_SOURCE = "data/public"
@@ -32,23 +36,14 @@ class Study(Settings):
     recipe: Name
     source: str
     external: tuple[Name, ...]
+    # In place of `feed.follow_up_days`.
+    follow_up_days: float | None = Field(None, ge=0)
 
 
 class SplitSettings(Settings):
     folds: int = Field(5, ge=3, le=20)
     stop_share: float = Field(0.15, gt=0, le=0.5)
     search_rows: int = Field(10_000, ge=100)
-
-
-class GateSettings(Settings):
-    auc_margin: float = Field(0.005, ge=0, le=0.5)
-    provisional: bool = False
-
-
-class MonitorSettings(Settings):
-    false_alarms: Share = 0.01
-    min_effect: float = Field(0.1, ge=0, lt=1)
-    min_rows: int = Field(30, ge=2)
 
 
 class Params(Settings):
@@ -58,7 +53,11 @@ class Params(Settings):
     studies: dict[Name, Study]
     split: SplitSettings
     gate: GateSettings
+    predict: PredictSettings
     monitor: MonitorSettings
+    feed: FeedSettings
+    schedule: ScheduleSettings
+    compute: ComputeSettings
     quick: dict[str, int]
     recipes: dict[Name, Recipe]
 

@@ -98,7 +98,8 @@ class TrainSettings(Settings):
     repeats: int = Field(1, ge=1, le=64)
     blend: tuple[Blended, ...] = ()
     ablate: tuple[Step, ...] = ()
-    threshold: Share = 0.5
+    # For calibrated risks, the prevalence is the threshold with the most sensitivity + specificity.
+    threshold: Literal["prevalence"] | Share = "prevalence"
 
 
 class EvaluateSettings(Settings):

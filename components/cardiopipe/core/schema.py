@@ -63,6 +63,9 @@ class Schema(Record):
     outcome: Outcome
     id: str | None = None
     group: str | None = None
+    # When each row was measured, and where. Neither is a feature.
+    time: str | None = None
+    site: str | None = None
     rules: tuple[Ordering, ...] = ()
     # Columns of the source that are not features, each with the reason.
     left_out: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)

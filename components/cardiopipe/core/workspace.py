@@ -34,6 +34,19 @@ class Workspace:
     def schema(self, cohort: str) -> Path:
         return self.root / "data" / "schemas" / f"{cohort}.yaml"
 
+    def incoming(self, study: str) -> Path:
+        return self.root / "data" / "incoming" / study
+
+    def accepted(self, study: str) -> Path:
+        return self.root / "data" / "accepted" / study
+
+    def external(self, study: str) -> Path:
+        return self.root / "data" / "external" / study
+
+    def feed(self, study: str) -> Path:
+        """The record of new files, issued risks and drift."""
+        return self.root / "data" / "feed" / study
+
     def artifacts(self, study: str, stage: str) -> Path:
         return self.root / "artifacts" / study / stage
 

@@ -77,7 +77,7 @@ class Bootstrap:
             {name: np.concatenate([part[name] for part in found]) for name in found[0]} for found in parts
         ]
 
-    def scores(self, risks: Sequence[Array], threshold: float) -> list[dict[str, Array]]:
+    def scores(self, risks: Sequence[Array], threshold: float | Array) -> list[dict[str, Array]]:
         """Each model's draws of every score."""
         names = list(terms(self.labels, risks[0], threshold))
         by_group = np.empty((len(risks), len(names), self.size))

@@ -82,7 +82,7 @@ def roc_auc(labels: Array, risk: Array) -> float:
     return float(ranking.areas(np.ones((1, len(labels)), dtype=np.int32))["roc_auc"][0])
 
 
-def terms(labels: Array, risk: Array, threshold: float) -> dict[str, Array]:
+def terms(labels: Array, risk: Array, threshold: float | Array) -> dict[str, Array]:
     """What each patient adds to the sums from which every score but the two areas follows."""
     event, risk = checked(labels, risk)
     flagged = risk >= threshold

@@ -68,7 +68,8 @@ class Scores(Record):
 
 
 def score_cohort(predictions: Predictions, *, resamples: int, seed: int) -> CohortScores:
-    labels, threshold = predictions.labels, predictions.threshold
+    labels, by_fold = predictions.labels, predictions.fold_thresholds
+    threshold = predictions.threshold if by_fold is None else by_fold
     bootstrap = Bootstrap(labels, predictions.groups, resamples=resamples, seed=seed)
     risks = [predictions.risk, *predictions.others.values()]
     risks += [risk for pair in predictions.ablations for risk in (pair.with_step, pair.without_step)]

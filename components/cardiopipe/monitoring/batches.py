@@ -3,14 +3,13 @@
 import logging
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from cardiopipe.cohorts.cells import find_columns
-from cardiopipe.cohorts.conform import read_column, required_columns
+from cardiopipe.cohorts.conform import read_cells
 from cardiopipe.cohorts.keys import cell_keys, content_keys
 from cardiopipe.cohorts.reading import read_table
-from cardiopipe.core.params import MonitorSettings
+from cardiopipe.core.feed import MonitorSettings
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Schema
 from cardiopipe.monitoring.drift import Monitor, Watched
@@ -29,13 +28,7 @@ def read_batch(frame: pd.DataFrame, schema: Schema) -> tuple[Array, Array | None
     Prediction refuses a column in another unit or coding. Here its cells count as missing, which is drift.
     """
     names = [column.name for column in schema.measured]
-    cells = required_columns(frame, names, schema)
-    read = [read_column(cells[column.name], column) for column in schema.measured]
-    values, unusable = (np.column_stack(part) for part in zip(*read, strict=True))
-    for rule in schema.rules:
-        greater, lesser = names.index(rule.greater), names.index(rule.lesser)
-        unusable[:, [greater, lesser]] |= (values[:, greater] <= values[:, lesser])[:, None]
-    values[unusable] = np.nan
+    values, unusable = read_cells(frame, schema, strict=False)
     for name, count in zip(names, unusable.sum(axis=0), strict=True):
         if count:
             log.warning(

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from cardiopipe.core.cohort import Cohort
-from cardiopipe.core.params import MonitorSettings
+from cardiopipe.core.feed import MonitorSettings
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Schema
 from cardiopipe.monitoring.comparisons import compare_levels, compare_numbers

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from cardiopipe.core.cohort import whole_rows
-from cardiopipe.core.params import GateSettings
 from cardiopipe.core.records import Array, Record
+from cardiopipe.core.release import GateSettings
 from cardiopipe.evaluation.metrics import roc_auc
 from cardiopipe.registry.manifest import METRICS, REFERENCE, Manifest, Reference
 from cardiopipe.registry.store import Registry
@@ -53,7 +53,7 @@ def _judge(registry: Registry, version: int, settings: GateSettings) -> tuple[bo
     challenger = Reference.load(registry.path(version) / REFERENCE)
     theirs = champion_risks(registry.path(champion.version), challenger)
     if theirs is None:
-        return True, "It beats chance, and the champion was trained on other columns or another outcome."
+        return True, "It beats chance, and the champion was trained on other columns, groups or outcomes."
     new, old = (roc_auc(challenger.cohort.labels, risk) for risk in (challenger.risk, theirs))
     passed = new >= old - settings.auc_margin
     return passed, (
@@ -65,14 +65,15 @@ def _judge(registry: Registry, version: int, settings: GateSettings) -> tuple[bo
 def champion_risks(folder: Path, challenger: Reference) -> Array | None:
     """The champion's risks for the challenger's rows, each from a model that never trained on that patient.
 
-    None if the champion answers another question, or needs a column that the cohort has lost: a
-    column that was dropped because it gave the outcome away must not keep its model in place.
+    None if the champion has another outcome or grouping, or needs a column that the cohort has lost:
+    once a leak is mended, the scores that it inflated must not keep their model in place.
     """
     Manifest.verified(folder)
     old, new = Reference.load(folder / REFERENCE), challenger.cohort
     before, now = old.cohort.about, new.about
     columns = {column.name: (i, column) for i, column in enumerate(now.measured)}
-    if (before.outcome.name, before.outcome.positive) != (now.outcome.name, now.outcome.positive) or any(
+    questions = {(each.outcome.name, each.outcome.positive, each.group) for each in (before, now)}
+    if len(questions) > 1 or any(
         column.name not in columns or columns[column.name][1].kind != column.kind
         for column in before.measured
     ):

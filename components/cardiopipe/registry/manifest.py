@@ -16,6 +16,7 @@ MANIFEST, MODEL, REFERENCE, METRICS = (
     "reference.safetensors",
     "metrics.json",
 )
+REPORT = "report.html"
 
 
 class Reference(Record):

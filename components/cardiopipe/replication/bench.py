@@ -58,6 +58,8 @@ class Bench:
         """The workspace's recipe, with some settings changed, through the pipeline's own stages."""
         log.info("Honest study: %s on %s", recipe, cohort.about.name)
         tree = self.params.recipes[recipe].model_dump()
+        # The papers' threshold.
+        tree["train"]["threshold"] = 0.5
         changed = Recipe.model_validate({name: tree[name] | sections.get(name, {}) for name in tree})
         study = Study(cohort=cohort.about.name, recipe=recipe, source=PUBLIC_SOURCE, external=())
         split = self.params.split.model_copy(update={"search_rows": QUICK_ROWS // 3} if self.quick else {})

@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from cardiopipe.core.records import Array
+
 # A claim counts as reached by a figure that comes within this many points of it.
 TOLERANCE = 1.0
 
@@ -21,6 +23,19 @@ class Figure:
     @classmethod
     def over(cls, shares: Sequence[float]) -> Self:
         return cls(100 * float(np.mean(shares)), 100 * min(shares), 100 * max(shares))
+
+    @classmethod
+    def of_hits(cls, splits: Sequence[Array]) -> Self:
+        """Accuracy. A few splits understate how far one can land, so the range is at least the binomial's."""
+        seen = cls.over([float(hits.mean()) for hits in splits])
+        reach = 1.96 * float(
+            np.sqrt(seen.value * (100 - seen.value) / np.mean([len(hits) for hits in splits]))
+        )
+        return cls(
+            seen.value,
+            max(0, min(seen.low, seen.value - reach)),
+            min(100, max(seen.high, seen.value + reach)),
+        )
 
     def __str__(self) -> str:
         spread = f" ({self.low:.1f} to {self.high:.1f})" if self.low < self.high else ""

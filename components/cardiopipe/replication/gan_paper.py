@@ -92,7 +92,7 @@ def replicate_gan(bench: Bench) -> Replication:
     full = bench.honest(
         "gan",
         cohorts["Cleveland"],
-        tune={"compare": list(NETWORKS)},
+        tune={"compare": list(NETWORKS)} | ({"trials": 3} if bench.quick else {}),
         train={"repeats": 1, "ablate": ["reduce"]},
     )
 
@@ -127,12 +127,13 @@ def replicate_gan(bench: Bench) -> Replication:
             if pair.network == key
         ]
         own = [(rerun["GAN", key][2], rerun["untimed", key])]
-        times = [_time_share(each, cohorts["Cleveland"]) for each in (own, pairs)]
+        protocol, honest = (_time_share(each, cohorts["Cleveland"]) for each in (own, pairs))
         claims.append(
             Claim(
                 f"{title}'s prediction time with PCA, as % of that without",
                 REPORTED["time"][key],
-                *times,
+                protocol,
+                honest,
                 lower_is_better=True,
             )
         )

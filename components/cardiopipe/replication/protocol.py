@@ -87,19 +87,13 @@ class Protocol:
 
 def accuracy(models: Sequence[FittedNetwork], tests: Sequence[Cohort]) -> Figure:
     pairs = zip(models, tests, strict=True)
-    return Figure.over(
-        [float(np.mean((model.logits(test.values) >= 0) == test.labels)) for model, test in pairs]
-    )
+    return Figure.of_hits([(model.logits(test.values) >= 0) == test.labels for model, test in pairs])
 
 
 def baseline_accuracy(name: Baseline, splits: Sequence[Split], seed: int) -> Figure:
-    return Figure.over(
+    return Figure.of_hits(
         [
-            float(
-                np.mean(
-                    (classical_risks(name, training, validation, test.values, seed) >= 0.5) == test.labels
-                )
-            )
+            (classical_risks(name, training, validation, test.values, seed) >= 0.5) == test.labels
             for training, validation, test in splits
         ]
     )

@@ -13,9 +13,10 @@ from cardiopipe.replication.claims import TOLERANCE, Replication
 # Each has a module `NAME_paper` with a function `replicate_NAME`.
 PAPERS = ("gan", "hho", "dcfnn")
 LEGEND = (
-    "Figures are accuracy in percent, unless a claim says otherwise. Brackets hold the range over the "
-    "protocol's random splits, and the honest figure's 95% interval. A claim is reached if a figure or its "
-    f"bracket comes within {TOLERANCE:g} point of it."
+    "Figures are accuracy in percent, unless a claim says otherwise. The protocol's bracket is where a "
+    "single random split can land: the range that we saw, widened to the binomial 95% range of its test "
+    "set. The honest figure's is its 95% interval. A claim is reached if a bracket comes within "
+    f"{TOLERANCE:g} point of it."
 )
 QUICK = "This was a quick run, on fewer rows and epochs: it shows the mechanisms, but settles no claim."
 log = logging.getLogger(__name__)

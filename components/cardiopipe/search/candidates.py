@@ -21,5 +21,5 @@ class Outcome(Record):
 class Tuning(Record):
     epochs: int
     patience: int
-    # By outer fold, the final model last; then by the network's name.
+    # In the order of the plan's `outers`; then by the network's name.
     outcomes: tuple[dict[str, Outcome], ...]

@@ -5,9 +5,9 @@ from time import perf_counter
 
 import numpy as np
 
-from cardiopipe.cohorts.folds import FoldPlan, linked_groups
+from cardiopipe.cohorts.folds import FoldPlan, Outer, linked_groups
 from cardiopipe.core.cohort import Cohort
-from cardiopipe.core.evidence import Ablation, FoldChoice, Memberships, Predictions, Search
+from cardiopipe.core.evidence import Ablation, FoldChoice, HeldOut, Memberships, Predictions, Search
 from cardiopipe.core.network import ARCHITECTURES, SHAPE_FIELDS
 from cardiopipe.core.parallel import parallel_map
 from cardiopipe.core.recipe import Baseline
@@ -15,7 +15,7 @@ from cardiopipe.core.records import Array
 from cardiopipe.features.menus import Menus
 from cardiopipe.models.fuzzy import spreads
 from cardiopipe.models.logistic import sigmoid
-from cardiopipe.search.candidates import Tuning
+from cardiopipe.search.candidates import Outcome, Tuning
 from cardiopipe.search.winners import FoldModels, Winners
 
 
@@ -64,24 +64,33 @@ class Results:
             folds=plan.folds,
             risk=risks.pop("risk"),
             threshold=self.winners.final.served.threshold,
+            fold_thresholds=np.array([each.served.threshold for each in self.winners.folds])[plan.folds],
             others=risks,
             ablations=ablations,
         )
 
     def external(self, cohort: Cohort) -> Predictions:
-        return Predictions(
-            rows=cohort.rows,
-            labels=cohort.labels,
-            groups=linked_groups(cohort),
-            risk=self.winners.final.served.risk(cohort.values),
-            threshold=self.winners.final.served.threshold,
-            others=_other_risks(self.winners.final, cohort.values),
+        return _scored(self.winners.final, cohort, linked_groups(cohort))
+
+    def held_out(self) -> tuple[HeldOut, ...]:
+        return tuple(
+            HeldOut(
+                kind=each.kind,
+                name=each.name,
+                trained_on=int((~each.barred).sum()),
+                predictions=_scored(models, self.cohort.take(each.rows), self.plan.groups[each.rows]),
+            )
+            for each, models in zip(self.plan.holdouts, self.winners.holdouts, strict=True)
         )
+
+    def _outcomes(self) -> dict[Outer, dict[str, Outcome]]:
+        """Of the outer folds and the final model."""
+        return dict(enumerate(self.tuning.outcomes[: self.plan.count])) | {None: self.tuning.outcomes[-1]}
 
     def choices(self) -> tuple[FoldChoice, ...]:
         choices = []
         models = (*self.winners.folds, self.winners.final)
-        for outer, fold, outcomes in zip(self.plan.outers, models, self.tuning.outcomes, strict=True):
+        for (outer, outcomes), fold in zip(self._outcomes().items(), models, strict=True):
             best, inputs = outcomes[fold.winner].best, fold.served.network.inputs
             idle = SHAPE_FIELDS.difference(ARCHITECTURES[best.network.architecture][1])
             names = inputs.design.names(self.cohort.about)
@@ -105,7 +114,7 @@ class Results:
     def searches(self) -> tuple[Search, ...]:
         return tuple(
             Search(network=name, fold=outer, losses=outcome.losses)
-            for outer, outcomes in zip(self.plan.outers, self.tuning.outcomes, strict=True)
+            for outer, outcomes in self._outcomes().items()
             for name, outcome in outcomes.items()
             if len(outcome.losses) > 1
         )
@@ -128,6 +137,17 @@ class Results:
             self.winners.final.served.risk(values)
             times.append(perf_counter() - start)
         return min(times)
+
+
+def _scored(models: FoldModels, cohort: Cohort, groups: Array) -> Predictions:
+    return Predictions(
+        rows=cohort.rows,
+        labels=cohort.labels,
+        groups=groups,
+        risk=models.served.risk(cohort.values),
+        threshold=models.served.threshold,
+        others=_other_risks(models, cohort.values),
+    )
 
 
 def _other_risks(models: FoldModels, values: Array) -> dict[str, Array]:

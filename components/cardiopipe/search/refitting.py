@@ -38,7 +38,7 @@ def refit(
         return repeats(plan.set_without(outer), Candidate(network=best.network, choice=choice))
 
     def ablated(outer: Outer) -> list[tuple[str, Step]]:
-        return [] if outer is None else [(name, step) for name in outcomes[outer] for step in steps]
+        return [(name, step) for name in outcomes[outer] for step in steps if outer in range(plan.count)]
 
     wanted = []
     for outer, found in outcomes.items():
@@ -65,7 +65,7 @@ def refit(
 
     def fold_models(outer: Outer) -> FoldModels:
         logits: dict[str, list[np.ndarray]] = {name: [] for name in ("network", *settings.blend)}
-        inner = [(index, plan.rows_of(fold)) for index, fold in plan.inner(outer)]
+        inner = [(index, plan.inner_rows(index, fold)) for index, fold in plan.inner(outer)]
         for index, rows in inner:
             logits["network"].append(
                 network(repeats(index, outcomes[outer][winners[outer]].best)).logits(cohort.values[rows])
@@ -80,7 +80,7 @@ def refit(
             logistic=logistic[plan.set_without(outer)],
             boosted=boosted[plan.set_without(outer)],
             blend=Blend.fit({name: np.concatenate(each) for name, each in logits.items()}, labels),
-            threshold=settings.threshold,
+            threshold=float(labels.mean()) if settings.threshold == "prevalence" else settings.threshold,
         )
         pairs = tuple(
             StepPair(
@@ -99,7 +99,9 @@ def refit(
         for name, each in histories.items()
     )
     *folds, final = map(fold_models, plan.outers)
-    return Winners(folds=tuple(folds), final=final, curves=curves)
+    return Winners(
+        folds=tuple(folds[: plan.count]), holdouts=tuple(folds[plan.count :]), final=final, curves=curves
+    )
 
 
 def _baselines(

@@ -68,7 +68,10 @@ def tune(cohort: Cohort, plan: FoldPlan, menus: Menus, settings: TuneSettings, s
 
     def score(request: Request, model: FittedNetwork | None, _: object) -> dict[int, float]:
         """The summed loss on each fold that the network never saw."""
-        folds = {fold: plan.rows_of(fold) for fold in plan.sets[request.training_set].left_out}
+        index = request.training_set
+        folds = {
+            fold: plan.inner_rows(index, fold) for fold in plan.sets[index].left_out if fold < plan.count
+        }
         return {
             fold: _summed_loss(model.logits(cohort.values[rows]), cohort.labels[rows], settings.objective)
             if model
@@ -102,7 +105,7 @@ def tune(cohort: Cohort, plan: FoldPlan, menus: Menus, settings: TuneSettings, s
             (request for need in needs for request, _ in need if request not in scored), score
         )
         for (track, trial), candidate, need in zip(asked, candidates, needs, strict=True):
-            rows = sum(len(plan.rows_of(fold)) for _, fold in need)
+            rows = sum(len(plan.inner_rows(request.training_set, fold)) for request, fold in need)
             loss = sum(scored[request][fold] for request, fold in need) / rows
             track.search.tell(trial, loss)
             track.candidates.append(candidate)

@@ -24,5 +24,6 @@ class FoldModels(Record):
 
 class Winners(Record):
     folds: tuple[FoldModels, ...]
+    holdouts: tuple[FoldModels, ...]
     final: FoldModels
     curves: tuple[LearningCurve, ...]

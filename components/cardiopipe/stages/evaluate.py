@@ -1,6 +1,7 @@
 """Scores the out-of-fold risks, and writes the report and the model bundle."""
 
 import hashlib
+import shutil
 from pathlib import Path
 
 from cardiopipe.core.cohort import Cohorts
@@ -9,7 +10,7 @@ from cardiopipe.core.findings import Findings
 from cardiopipe.evaluation.scores import score_study
 from cardiopipe.features.profiles import profile_clusters
 from cardiopipe.registry.bundle import write_bundle
-from cardiopipe.registry.manifest import Reference
+from cardiopipe.registry.manifest import REPORT, Reference
 from cardiopipe.reporting.study import write_report
 from cardiopipe.search.candidates import Tuning
 from cardiopipe.search.evidence import Results
@@ -31,6 +32,8 @@ def run(context: Context) -> None:
     write_bundle(
         context.folder() / "bundle", results.winners.final.served, reference, scores.flat(), evidence.lineage
     )
+    # Each version keeps its report. `register` publishes it, with the gate's decision.
+    shutil.move(context.reports / REPORT, context.folder() / "bundle")
 
 
 def _evidence(context: Context, results: Results) -> Evidence:
@@ -45,6 +48,7 @@ def _evidence(context: Context, results: Results) -> Evidence:
         search_rows=results.plan.search_rows,
         predictions=results.out_of_fold(context.recipe.evaluate.baselines, seed),
         external={name: results.external(each) for name, each in labelled.items() if len(each)},
+        held_out=results.held_out(),
         choices=results.choices(),
         searches=results.searches(),
         curves=results.winners.curves,
@@ -71,7 +75,8 @@ def _fidelity(context: Context, results: Results) -> Fidelity | None:
 
 
 def _notes(context: Context, results: Results) -> tuple[str, ...]:
-    baselines, notes = context.recipe.evaluate.baselines, []
+    baselines = context.recipe.evaluate.baselines
+    notes = [f"Holding out {name} would leave too few patients to train on." for name in results.plan.skipped]
     if baselines:
         from cardiopipe.models.classical import MOST_KERNEL_ROWS
 

@@ -8,7 +8,7 @@ from cardiopipe.stages.context import Context
 
 def fingerprint(context: Context) -> object:
     params, study = context.params, context.study
-    settings = (params.seed, params.split, params.gate, params.monitor, study, context.recipe)
+    settings = (params.seed, params.split, params.gate, params.predict, params.monitor, study, context.recipe)
     if context.stage != "ingest":
         return settings
     source = context.workspace.root / study.source

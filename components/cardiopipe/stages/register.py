@@ -3,7 +3,9 @@
 import logging
 
 from cardiopipe.registry.gate import submit
+from cardiopipe.registry.manifest import REPORT
 from cardiopipe.registry.store import Registry
+from cardiopipe.reporting.gate import with_decision
 from cardiopipe.stages.context import Context
 
 
@@ -12,5 +14,8 @@ def run(context: Context) -> None:
     settings = context.params.gate.model_copy(update={"provisional": context.provisional})
     receipt = submit(registry, context.folder("evaluate") / "bundle", settings)
     (context.folder() / "receipt.json").write_text(receipt.model_dump_json(indent=2) + "\n")
+    report = (context.folder("evaluate") / "bundle" / REPORT).read_text(encoding="utf-8")
+    context.reports.mkdir(parents=True, exist_ok=True)
+    (context.reports / REPORT).write_text(with_decision(report, receipt), encoding="utf-8")
     outcome = "promoted" if receipt.promoted else "stored"
     logging.getLogger(__name__).info("version %d %s. %s", receipt.version, outcome, receipt.reason)
