@@ -44,10 +44,13 @@ class Model:
     folder: Path
     manifest: Manifest
     predictor: Predictor
+    # Its number in the registry. A bundle that is not stored there has none.
+    version: int | None = None
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        return cls(folder, Manifest.verified(folder), Predictor.load(folder / MODEL))
+        version = int(folder.name) if folder.parent.name == "versions" and folder.name.isdecimal() else None
+        return cls(folder, Manifest.verified(folder), Predictor.load(folder / MODEL), version)
 
     @property
     def schema(self) -> Schema:

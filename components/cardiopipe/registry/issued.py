@@ -1,0 +1,114 @@
+"""The private log of the risks that were issued, which late outcomes are joined to."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from threading import Lock
+
+import pandas as pd
+from filelock import FileLock
+
+from cardiopipe.cohorts.cells import token
+from cardiopipe.core.errors import UserError
+from cardiopipe.core.workspace import Workspace
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+WAIT_SECONDS = 60
+# With a write-ahead log, readers never hold up the service, and a commit does not wait for the disk.
+SET_UP = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS issued (
+    id TEXT NOT NULL, time INTEGER NOT NULL, version INTEGER NOT NULL, risk REAL NOT NULL
+);
+CREATE INDEX IF NOT EXISTS issued_by_id ON issued (id);
+"""
+
+
+class IssuedLog:
+    """A study's log, opened at its first use and held open. Threads may share it."""
+
+    def __init__(self, workspace: Workspace, study: str) -> None:
+        self.file: Path = workspace.feed(study) / "issued.sqlite"
+        self._connection: sqlite3.Connection | None = None
+        self._lock = Lock()
+
+    def record(
+        self, ids: Iterable[object], version: int, risks: Iterable[float], time: datetime | None = None
+    ) -> None:
+        """A row with no id, or whose risk was withheld, is left out."""
+        microseconds = ((time or datetime.now(UTC)).astimezone(UTC) - EPOCH) // timedelta(microseconds=1)
+        rows = [
+            (name, microseconds, int(version), float(risk))
+            for cell, risk in zip(ids, risks, strict=True)
+            if cell is not None and (name := token(cell)) and not pd.isna(risk)
+        ]
+        if rows:
+            with self._transaction() as connection:
+                connection.executemany("INSERT INTO issued VALUES (?, ?, ?, ?)", rows)
+
+    def read(self, ids: Iterable[object] | None = None) -> pd.DataFrame:
+        rows = []
+        if self.file.exists():
+            with self._transaction() as connection:
+                query = "SELECT time, rowid, id, version, risk FROM issued"
+                if ids is None:
+                    rows = connection.execute(query).fetchall()
+                else:
+                    for name in set(map(token, ids)):
+                        rows += connection.execute(f"{query} WHERE id = ?", (name,))
+        frame = pd.DataFrame(sorted(rows), columns=["time", "order", "id", "version", "risk"])
+        frame = frame.astype({"id": "str", "time": "int64", "version": "int64", "risk": "float64"})
+        frame["time"] = pd.to_datetime(frame["time"], unit="us", utc=True)
+        return frame[["id", "time", "version", "risk"]]
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._lock:
+                self._connection = self._connection or self._connect()
+                with self._connection:
+                    yield self._connection
+        except sqlite3.DatabaseError as error:
+            raise UserError(
+                f"The log of issued risks, {self.file}, cannot be used: {error}. "
+                "Check the disk, or restore the file from a backup."
+            ) from None
+
+    def _connect(self) -> sqlite3.Connection:
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        # SQLite does not wait for a rival while it changes the journal mode.
+        with FileLock(self.file.with_suffix(".lock"), mode=0o600):
+            if not self.file.exists():
+                # SQLite gives its side files the permissions of this one.
+                self.file.touch(mode=0o600)
+            connection = sqlite3.connect(self.file, timeout=WAIT_SECONDS, check_same_thread=False)
+            connection.executescript(SET_UP)
+        return connection
+
+
+def record_issued(
+    workspace: Workspace,
+    study: str,
+    ids: Iterable[object],
+    version: int,
+    risks: Iterable[float],
+    time: datetime | None = None,
+) -> None:
+    """Adds the risks to the study's log, at the present time by default."""
+    with closing(IssuedLog(workspace, study)) as log:
+        log.record(ids, version, risks, time)
+
+
+def read_issued(workspace: Workspace, study: str, ids: Iterable[object] | None = None) -> pd.DataFrame:
+    """`id`, `time` (UTC), `version` and `risk`, oldest first, for these ids or else for all."""
+    with closing(IssuedLog(workspace, study)) as log:
+        return log.read(ids)
