@@ -9,6 +9,7 @@ import pandas as pd
 from cardiopipe.cohorts.cells import find_columns, first_row, spell, token
 from cardiopipe.cohorts.keys import cell_keys, content_keys
 from cardiopipe.cohorts.numbers import read_numbers
+from cardiopipe.cohorts.times import read_sites, read_times
 from cardiopipe.core.cohort import UNLABELLED, Cohort
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.records import Array
@@ -32,6 +33,7 @@ def read_features(frame: pd.DataFrame, schema: Schema) -> Array:
 
 def read_cohort(frame: pd.DataFrame, schema: Schema) -> Cohort:
     """The table's patients, in an order that does not depend on the file's."""
+    schema = without_absent_roles(schema, frame)
     columns = required_columns(frame, schema.columns, schema)
     values, _ = read_cells(frame, schema)
     labels = read_labels(columns[schema.outcome.name], schema.outcome)
@@ -39,8 +41,31 @@ def read_cohort(frame: pd.DataFrame, schema: Schema) -> Cohort:
     keys = cell_keys(columns[schema.id], contents) if schema.id else contents
     groups = cell_keys(columns[schema.group], keys) if schema.group else keys
     rows = np.arange(1, len(frame) + 1, dtype=np.int64)
-    cohort = Cohort(about=schema, values=values, labels=labels, rows=rows, keys=keys, groups=groups)
-    return cohort.take(np.lexsort((groups, contents, labels, keys)))
+    times = read_times(columns[schema.time]) if schema.time else None
+    sites, site_names = read_sites(columns[schema.site]) if schema.site else (None, ())
+    cohort = Cohort(
+        about=schema,
+        values=values,
+        labels=labels,
+        rows=rows,
+        keys=keys,
+        groups=groups,
+        times=times,
+        sites=sites,
+        site_names=site_names,
+    )
+    order = np.argsort(keys)
+    if (np.diff(keys[order]) == 0).any():
+        ties = [part for part in (sites, times) if part is not None]
+        order = np.lexsort((*ties, groups, contents, labels, keys))
+    return cohort.take(order)
+
+
+def without_absent_roles(schema: Schema, frame: pd.DataFrame) -> Schema:
+    """Rows that are only scored, as in an external cohort, need no time or site."""
+    roles = {"time": schema.time, "site": schema.site}
+    absent = [role for role, name in roles.items() if name and not find_columns(frame, [name])]
+    return schema.model_copy(update=dict.fromkeys(absent))
 
 
 def read_labels(cells: pd.Series, outcome: Outcome) -> Array:

@@ -81,6 +81,7 @@ class Schema(Record):
 
     @property
     def columns(self) -> list[str]:
-        """The columns that a file needs for training: measured features, outcome, id and group."""
-        names = [*(column.name for column in self.measured), self.outcome.name, self.id, self.group]
+        """The columns that a file needs for training: measured features, outcome and those with a role."""
+        roles = self.outcome.name, self.id, self.group, self.time, self.site
+        names = [*(column.name for column in self.measured), *roles]
         return [name for name in dict.fromkeys(names) if name is not None]
