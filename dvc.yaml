@@ -1,6 +1,13 @@
-# The one definition of the pipeline. Each stage is expanded over the studies in params.yaml.
+# The one definition of the pipeline. Each stage after the first is expanded over the studies.
 # A test holds the code dependencies to what each stage imports.
 stages:
+  link:
+    desc: Give a queued experiment the data that Git ignores
+    cmd: ${python} -m cardiopipe.stages.link
+    outs:
+      - artifacts/.linked:
+          cache: false
+
   ingest:
     foreach: ${studies}
     do:
@@ -17,6 +24,7 @@ stages:
         - data/schemas
         - data/accepted
         - data/external
+        - artifacts/.linked
       params:
         - studies.${key}.cohort
         - studies.${key}.source

@@ -11,7 +11,9 @@ from cardiopipe.core.params import read_tree
 from cardiopipe.stages.context import Context
 from cardiopipe.stages.in_process import STAGES
 
-GRAPH = {name: stage["do"] for name, stage in read_tree(CHECKOUT / "dvc.yaml")["stages"].items()}
+GRAPH = {
+    name: stage["do"] for name, stage in read_tree(CHECKOUT / "dvc.yaml")["stages"].items() if "do" in stage
+}
 CODE = CHECKOUT / "components" / "cardiopipe"
 
 

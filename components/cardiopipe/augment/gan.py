@@ -19,17 +19,16 @@ from torch.nn.functional import elu, leaky_relu, softplus
 
 from cardiopipe.augment.codec import Codec, Scale
 from cardiopipe.core.cohort import Cohort
-from cardiopipe.core.parallel import parallel_map
 from cardiopipe.core.recipe import GanSettings
 from cardiopipe.core.records import Array
 from cardiopipe.models.architectures import padded
+from cardiopipe.models.executors import map_stacks
 from cardiopipe.models.flat import Layout, StackedOptimizer, initial_weights
 from cardiopipe.models.layers import Slot, Weights, linear, linear_slots
 from cardiopipe.models.lightning_loop import (
     RowStream,
     StackModule,
     gather,
-    has_gpu,
     minibatches,
     stacked_table,
 )
@@ -91,9 +90,7 @@ def fit_generators(training_sets: Iterable[Cohort], settings: GanSettings, seed:
 
     counts = {width: ceil(len(members) / STACK_SIZE) for width, members in alike.items()}
     stacks = [alike[width][i::count] for width, count in counts.items() for i in range(count)]
-    fitted = {
-        index: each for done in parallel_map(work, stacks, serial=has_gpu()) for index, each in done.items()
-    }
+    fitted = {index: each for done in map_stacks(work, stacks) for index, each in done.items()}
     return [fitted[index] for index in sorted(fitted)]
 
 

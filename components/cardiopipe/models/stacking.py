@@ -11,14 +11,13 @@ import numpy as np
 from cardiopipe.cohorts.folds import FoldPlan
 from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.network import Network
-from cardiopipe.core.parallel import parallel_map
 from cardiopipe.features.encoding import typical_rows
 from cardiopipe.features.inputs import Inputs
 from cardiopipe.features.menus import Choice, Menus
 from cardiopipe.models.architectures import architecture, structure
+from cardiopipe.models.executors import map_stacks
 from cardiopipe.models.fitted import FittedNetwork
 from cardiopipe.models.flat import Layout
-from cardiopipe.models.lightning_loop import has_gpu
 from cardiopipe.models.logistic import log_odds
 from cardiopipe.models.trainer import Member, Rows, Schedule, Trained, train_stack
 
@@ -65,7 +64,7 @@ class Stacker:
             ]
 
         stacks = self._stacks(inputs)
-        results = parallel_map(work, stacks, serial=has_gpu())
+        results = map_stacks(work, stacks)
         return {
             each: result
             for pair in zip(stacks, results, strict=True)

@@ -10,7 +10,6 @@ import numpy as np
 
 from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.network import Network
-from cardiopipe.core.parallel import parallel_map
 from cardiopipe.core.recipe import Baseline, EncodeSettings
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Column
@@ -18,8 +17,8 @@ from cardiopipe.features.encoding import Encoder
 from cardiopipe.features.inputs import Design, Inputs
 from cardiopipe.features.menus import fit_bases
 from cardiopipe.models.classical import classical_risks
+from cardiopipe.models.executors import map_stacks
 from cardiopipe.models.fitted import FittedNetwork
-from cardiopipe.models.lightning_loop import has_gpu
 from cardiopipe.models.trainer import Member, Rows, Schedule, train_stack
 from cardiopipe.replication.claims import Figure
 
@@ -107,7 +106,7 @@ def run_all(experiments: dict[Key, Callable[[], Any]]) -> dict[Key, Any]:
         log.info("Protocol rerun: %s", ", ".join(key) if isinstance(key, tuple) else key)
         return result
 
-    return dict(zip(experiments, parallel_map(run, list(experiments), serial=has_gpu()), strict=True))
+    return dict(zip(experiments, map_stacks(run, list(experiments)), strict=True))
 
 
 def _rows(cohort: Cohort, inputs: Inputs) -> Rows:

@@ -4,13 +4,22 @@ import math
 
 import optuna
 from optuna.distributions import BaseDistribution
+from optuna.storages import BaseStorage
 
 from cardiopipe.core.recipe import SearchSettings
 from cardiopipe.samplers.catalog import ask_generation, make_sampler
 
 
 class Search:
-    def __init__(self, settings: SearchSettings, space: dict[str, BaseDistribution], budget: int, seed: int):
+    def __init__(
+        self,
+        settings: SearchSettings,
+        space: dict[str, BaseDistribution],
+        budget: int,
+        seed: int,
+        storage: BaseStorage | None = None,
+        name: str | None = None,
+    ):
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         sampler = make_sampler(
             settings.sampler,
@@ -20,7 +29,9 @@ class Search:
             population=settings.population,
             mode=settings.mode,
         )
-        self.study = optuna.create_study(sampler=sampler, direction="minimize")
+        self.study = optuna.create_study(
+            storage=storage, study_name=name, sampler=sampler, direction="minimize"
+        )
         self.space, self.left = space, budget if space else 1
 
     def ask(self) -> list[optuna.Trial]:

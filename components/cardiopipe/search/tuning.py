@@ -19,6 +19,7 @@ from cardiopipe.models.logistic import log_losses
 from cardiopipe.models.stacking import Request, Stacker
 from cardiopipe.search.candidates import Candidate, Outcome, Tuning
 from cardiopipe.search.rounds import Search
+from cardiopipe.search.storage import TrialStore
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +64,14 @@ class _Track:
         return Outcome(best=self.candidates[best], best_loss=self.losses[best], losses=np.array(self.losses))
 
 
-def tune(cohort: Cohort, plan: FoldPlan, menus: Menus, settings: TuneSettings, seed: int) -> Tuning:
+def tune(
+    cohort: Cohort,
+    plan: FoldPlan,
+    menus: Menus,
+    settings: TuneSettings,
+    seed: int,
+    store: TrialStore | None = None,
+) -> Tuning:
     stacker = Stacker(cohort, plan, menus, settings.epochs, settings.patience, seed, plan.search_rows)
 
     def score(request: Request, model: FittedNetwork | None, _: object) -> dict[int, float]:
@@ -89,10 +97,11 @@ def tune(cohort: Cohort, plan: FoldPlan, menus: Menus, settings: TuneSettings, s
     tracks = []
     for name, space in spaces.items():
         # One seed gives every fold the same first generation, so two folds share each of its networks.
-        tracks += [
-            _Track(name, outer, space, Search(settings, space.searched, settings.trials, seed))
-            for outer in plan.outers
-        ]
+        for outer in plan.outers:
+            scope = "final" if outer is None else f"fold-{outer + 1}"
+            storage, title = (store.storage, f"{store.prefix}/{name}/{scope}") if store else (None, None)
+            search = Search(settings, space.searched, settings.trials, seed, storage, title)
+            tracks.append(_Track(name, outer, space, search))
 
     scored: dict[Request, dict[int, float]] = {}
     while asked := [(track, trial) for track in tracks for trial in track.search.ask()]:

@@ -23,6 +23,7 @@ ENVIRONMENT = {
 
 
 def run_stage(stage: str, study: str) -> None:
+    from cardiopipe.core.compute import on_cluster
     from cardiopipe.core.params import load_params
     from cardiopipe.core.workspace import Workspace
     from cardiopipe.stages.context import Context
@@ -32,7 +33,8 @@ def run_stage(stage: str, study: str) -> None:
     context = Context(workspace, load_params(workspace.params), study, stage)
     before = fingerprint(context)
     context.folder().mkdir(parents=True, exist_ok=True)
-    import_module(f"cardiopipe.stages.{stage}").run(context)
+    with on_cluster(context.params.compute.dask):
+        import_module(f"cardiopipe.stages.{stage}").run(context)
     if fingerprint(Context(workspace, load_params(workspace.params), study, stage)) != before:
         raise UserError(f"The settings or data of '{study}' changed while {stage} was running. Run it again.")
 
