@@ -7,9 +7,9 @@ from typing import Any
 
 from cardiopipe.core.workspace import Workspace
 from cardiopipe_flows import server
-from cardiopipe_flows.dvc_calls import read_graph
 from cardiopipe_flows.folders import turn
 from cardiopipe_flows.overrides import check_request
+from cardiopipe_flows.planning import plan
 from cardiopipe_flows.results import Result, read_result
 
 log = logging.getLogger("cardiopipe.run")
@@ -27,7 +27,7 @@ def launch(
             # Starting a server only to record that there was nothing to do would take most of the time.
             if request.overridden is None:
                 with turn(workspace):
-                    stages = read_graph(workspace.root, request.named)
+                    stages = plan(request, workspace)
                     if not any(stage.changed for stage in stages):
                         log.info("All %d stages are fresh", len(stages))
                         return [read_result(workspace, workspace, study) for study in request.studies]

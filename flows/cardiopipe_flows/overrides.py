@@ -11,7 +11,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.network import Network
-from cardiopipe.core.params import Params, check_params, describe, read_tree
+from cardiopipe.core.params import Params, check_params, describe, load_params, read_tree
 from cardiopipe.core.workspace import Workspace
 
 Tree = dict[str, Any]
@@ -52,9 +52,25 @@ def check_request(
     request = Request(workspace, list(dict.fromkeys(studies)), params, overridden)
     for study in request.named:
         params.study(study)
+    for study in request.studies:
+        if study.lower() == "replicate":
+            raise UserError(
+                f"A study cannot be named '{study}': `cardiopipe replicate` writes to reports/replicate. "
+                "Rename it in params.yaml."
+            )
     if not request.studies:
         raise UserError("params.yaml has no studies. Make one with `cardiopipe add`.")
     return request
+
+
+def search_overrides(workspace: Workspace, sampler: str | None, budget: int | None) -> dict[str, Any]:
+    """The form's sampler and budget, as overrides of every recipe's tuning."""
+    return {
+        f"recipes.{recipe}.tune.{setting}": value
+        for recipe in load_params(workspace.params).recipes
+        for setting, value in (("sampler", sampler), ("trials", budget))
+        if value is not None
+    }
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

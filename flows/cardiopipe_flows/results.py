@@ -1,11 +1,13 @@
 """What a finished study has to show."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from cardiopipe.core.workspace import Workspace
+from cardiopipe.registry.store import Registry
 
 
 @dataclass(frozen=True)
@@ -17,13 +19,36 @@ class Result:
     # The folder of reports, in the real workspace.
     reports: Path
 
+    @property
+    def outcome(self) -> str:
+        receipt = self.receipt
+        verb = "became" if receipt["promoted"] else "did not become"
+        if not receipt["promoted"] and receipt["champion"] == receipt["version"]:
+            verb = "remains"
+        return f"{self.study}: version {receipt['version']} {verb} the champion."
+
+
+def forget_lost_models(folder: Workspace, studies: Iterable[str]) -> None:
+    """The registry is outside DVC's sight. Without its receipt, `register` runs again and refills it."""
+    for study in studies:
+        file, registry = _receipt(folder, study), Registry(folder.registry(study))
+        if file.exists():
+            receipt = json.loads(file.read_bytes())
+            lost_champion = receipt["champion"] is not None and registry.champion() is None
+            if lost_champion or receipt["version"] not in registry.versions():
+                file.unlink()
+
+
+def _receipt(folder: Workspace, study: str) -> Path:
+    return folder.artifacts(study, "register") / "receipt.json"
+
 
 def read_result(folder: Workspace, workspace: Workspace, study: str) -> Result:
     """The result that a run left in `folder`, to be published in `workspace`."""
     return Result(
         study,
         metrics=json.loads((folder.reports(study) / "metrics.json").read_bytes()),
-        receipt=json.loads((folder.artifacts(study, "register") / "receipt.json").read_bytes()),
+        receipt=json.loads(_receipt(folder, study).read_bytes()),
         verdicts=json.loads((folder.reports(study) / "drift" / "verdicts.json").read_bytes()),
         reports=workspace.reports(study),
     )

@@ -4,16 +4,15 @@ Prefect's own temporary server survives `kill -9`, takes orders from any local u
 tracebacks on the command's terminal.
 """
 
-import gc
 import os
 import secrets
 import socket
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import Literal
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.workspace import Workspace
@@ -29,6 +28,13 @@ NO_TELEMETRY = {
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
 }
+# Written one by one, the states of a burst of fresh stages would still be queued when the server stops.
+SETTINGS = {"PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "10000"}
+DATABASE = "PREFECT_SERVER_DATABASE_CONNECTION_URL"
+
+# A lasting server also has the UI, the scheduler and automations.
+Kind = Literal["temporary", "lasting"]
+LOGS: dict[Kind, str] = {"temporary": "server.log", "lasting": "up.log"}
 
 
 def configure(workspace: Workspace) -> None:
@@ -66,70 +72,84 @@ def check_reachable() -> None:
 @contextmanager
 def temporary_server(workspace: Workspace) -> Iterator[None]:
     """Run the block against a server on loopback, whose history stays in the workspace."""
+    settings = {"PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false"}
+    with (
+        socket.create_server((HOST, 0)) as listener,
+        serving(workspace, listener, f"cardiopipe:{secrets.token_urlsafe()}", "temporary", settings),
+    ):
+        yield
+
+
+def local_address(listener: socket.socket) -> str:
+    """Where this machine reaches the listener."""
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": HOST, "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@contextmanager
+def serving(
+    workspace: Workspace, listener: socket.socket, password: str | None, kind: Kind, settings: dict[str, str]
+) -> Iterator[subprocess.Popen[str]]:
+    """Run the block against a server that takes over the listener.
+
+    The port is open before the server is, so nobody else can take it and the first request just waits.
+    """
     import httpx
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
     from prefect.settings import temporary_settings
 
     home = state_folder(workspace, "prefect")
-    user, password = "cardiopipe", secrets.token_urlsafe()
-    with Leash() as leash:
+    log = home / LOGS[kind]
+    url = f"{local_address(listener)}/api"
+    client = {"api.url": url, "api.key": ""} | ({"api.auth_string": password} if password else {})
+    if password:
+        settings = settings | {"PREFECT_SERVER_API_AUTH_STRING": password}
+    own_database = DATABASE not in settings
+    with Leash() as leash, temporary_settings(client):
         with turn(workspace, "server"):
-            url = _start(leash, home, f"{user}:{password}")
+            if own_database:
+                settings = settings | _migration(home)
+            with listener, log.open("w") as output:
+                process = leash.start(
+                    [*PYTHON, "cardiopipe_flows.server_process", kind, str(listener.fileno())],
+                    cwd=home,
+                    env=isolated(home) | SETTINGS | settings,
+                    pass_fds=[listener.fileno()],
+                    stdout=output,
+                    stderr=subprocess.STDOUT,
+                )
             try:
-                httpx.get(f"{url}/hello", auth=(user, password), timeout=STARTUP_SECONDS).raise_for_status()
+                httpx.get(f"{url}/health", timeout=STARTUP_SECONDS, trust_env=False).raise_for_status()
             except httpx.HTTPError:
-                raise StageError(f"The Prefect server did not start. See {home / 'server.log'}.") from None
-            (home / "migrated").write_text(version("prefect"))
-        with temporary_settings({"api.url": url, "api.auth_string": f"{user}:{password}", "api.key": ""}):
-            try:
-                yield
-            finally:
-                APILogWorker.drain_all()
-                EventsWorker.drain_all()
+                if own_database:
+                    raise StageError(f"The Prefect server did not start. See {log}.") from None
+                raise UserError(
+                    f"The Prefect server did not start on the database of {DATABASE}. Check that it is "
+                    f"running, and that the URL is postgresql+asyncpg://USER:PASSWORD@HOST/NAME. See {log}."
+                ) from None
+            if own_database:
+                (home / "migrated").write_text(version("prefect"))
+        try:
+            yield process
+        finally:
+            APILogWorker.drain_all()
+            EventsWorker.drain_all()
 
 
-def _start(leash: Leash, home: Path, credentials: str) -> str:
+def isolated(home: Path) -> dict[str, str]:
+    """This process's environment, without the user's own Prefect settings."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+    own = {"PREFECT_HOME": str(home), "PREFECT_PROFILES_PATH": str(home / "profiles.toml")}
+    return inherited | NO_TELEMETRY | own
+
+
+def _migration(home: Path) -> dict[str, str]:
     marker = home / "migrated"
     migrated = marker.read_text() if marker.exists() else None
     if migrated is None:
         # A first start that was interrupted leaves half a database, with no run in it.
         for file in home.glob("prefect.db*"):
             file.unlink()
-    settings = {
-        "PREFECT_HOME": str(home),
-        "PREFECT_PROFILES_PATH": str(home / "profiles.toml"),
-        "PREFECT_SERVER_API_AUTH_STRING": credentials,
-        "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": str(migrated != version("prefect")),
-        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
-        # Written one by one, the states of a burst of fresh stages would still be queued when it stops.
-        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "10000",
-    }
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-    # The port is open before the server is, so nobody else can take it and the first request just waits.
-    with socket.create_server((HOST, 0)) as listener, (home / "server.log").open("w") as log:
-        leash.start(
-            [*PYTHON, __name__, str(listener.fileno())],
-            cwd=home,
-            env=inherited | NO_TELEMETRY | settings,
-            pass_fds=[listener.fileno()],
-            stdout=log,
-            stderr=subprocess.STDOUT,
-        )
-        return f"http://{HOST}:{listener.getsockname()[1]}/api"
-
-
-def serve(descriptor: int) -> None:
-    # Start-up makes long-lived objects only, and searching them for garbage takes a third of its time.
-    gc.disable()
-    import uvicorn
-    from prefect.server.api.server import create_app
-
-    app = create_app(ephemeral=True, final=True)
-    gc.freeze()
-    gc.enable()
-    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([socket.socket(fileno=descriptor)])
-
-
-if __name__ == "__main__":
-    serve(int(sys.argv[1]))
+    return {"PREFECT_SERVER_DATABASE_MIGRATE_ON_START": str(migrated != version("prefect"))}

@@ -53,11 +53,7 @@ def show_results(results: Sequence["Result"]) -> None:
     # With no padding, it fits 80 columns.
     _show_table((*headings, *others), map(_scores, results), padding=0)
     for result in results:
-        receipt = result.receipt
-        verb = "became" if receipt["promoted"] else "did not become"
-        if not receipt["promoted"] and receipt["champion"] == receipt["version"]:
-            verb = "remains"
-        print(f"\n{result.study}: version {receipt['version']} {verb} the champion. {receipt['reason']}")
+        print(f"\n{result.outcome} {result.receipt['reason']}")
         print(f"  Report: {shown_path(result.reports / 'report.html')}")
         if result.verdicts:
             drifted = [verdict["file"] for verdict in result.verdicts if verdict["drift"]]

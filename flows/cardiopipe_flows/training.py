@@ -5,40 +5,60 @@ import time
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from joblib import cpu_count
 from prefect import flow, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed, Failed, State
 from prefect.utilities.annotations import opaque
+from pydantic import Field, PositiveInt
 
 from cardiopipe.core.errors import UserError
+from cardiopipe.core.recipe import SAMPLER_NAMES
 from cardiopipe.core.workspace import Workspace
-from cardiopipe_flows.dvc_calls import Stage, StageError, read_graph, reproduce
+from cardiopipe_flows.artifacts import publish
+from cardiopipe_flows.dvc_calls import Stage, StageError, reproduce
 from cardiopipe_flows.folders import run_folder
 from cardiopipe_flows.leash import Leash
-from cardiopipe_flows.overrides import check_request
+from cardiopipe_flows.overrides import check_request, search_overrides
+from cardiopipe_flows.planning import plan
 from cardiopipe_flows.results import read_result
 
 log = logging.getLogger("cardiopipe.run")
+
+Sampler = Literal[SAMPLER_NAMES]  # type: ignore[valid-type]
+Quick = Annotated[bool, Field(description="Shrink the search, never the rules of evidence.")]
 
 
 @flow(name="train", persist_result=False)
 def train(
     studies: list[str] | None = None,
-    quick: bool = False,
-    overrides: dict[str, Any] | None = None,
+    quick: Quick = False,
+    overrides: Annotated[
+        dict[str, Any] | None, Field(description='Dotted keys of params.yaml, such as {"seed": 1}.')
+    ] = None,
     workspace: str | None = None,
+    sampler: Annotated[
+        Sampler | None, Field(description="Tunes the network. By default, the recipe's.")
+    ] = None,
+    budget: Annotated[
+        PositiveInt | None, Field(description="Candidates to try in each fold. By default, the recipe's.")
+    ] = None,
 ) -> State:
-    """Bring the studies up to date: all of them by default. `overrides` maps dotted keys to values."""
+    """Bring the studies up to date: all of them by default."""
     try:
-        request = check_request(Workspace.find(workspace), studies or [], quick, overrides or {})
+        home = Workspace.find(workspace)
+        changes = search_overrides(home, sampler, budget) | (overrides or {})
+        request = check_request(home, studies or [], quick, changes)
         with run_folder(request) as folder:
-            _run_graph(read_graph(folder.root, request.named), folder.root, request.studies)
+            _run_graph(plan(request, folder), folder.root, request.studies)
             results = [read_result(folder, request.workspace, study) for study in request.studies]
+            for result in results:
+                publish(result, folder)
     except (UserError, StageError) as error:
-        return _failed(error)
+        get_run_logger().error("%s", error)
+        return failed(error)
     return Completed(data=results)
 
 
@@ -58,10 +78,10 @@ def run_stage(stage: Stage, folder: Path, leash: Leash, fresh: bool) -> State:
         return Completed(name=reproduce(stage.name, folder, leash, show))
     except (UserError, StageError) as error:
         run_log.error("%s", error)
-        return _failed(error)
+        return failed(error)
 
 
-def _failed(error: Exception) -> State:
+def failed(error: Exception) -> State:
     """Raising would put a traceback of the flow in the log, where only the message helps."""
     return Failed(data=error, message=str(error))
 

@@ -43,7 +43,7 @@ def test_a_plain_run_then_a_quick_one_then_the_plain_one_again(toy):
     quick = cardiopipe(toy, "run", "statlog", "--quick")
     assert "version 2 did not become the champion. It is provisional." in quick.stdout
     assert trials(toy) == 11
-    assert (toy.registry("statlog") / "2").exists()
+    assert (toy.registry("statlog") / "versions/2").exists()
     assert (toy.params.read_bytes(), (toy.root / "dvc.lock").read_bytes()) == (params, lock)
     assert not list((toy.root / ".cardiopipe/runs").iterdir())
 

@@ -27,3 +27,17 @@ def run(
     with progress():
         results = launch(Workspace.find(), studies or [], quick, parse_assignments(assignments or []))
     show_results(results)
+
+
+@app.command()
+def up(
+    host: Annotated[str, Option(help="Beyond loopback, CARDIOPIPE_TOKEN must be set.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 4200,
+    pool: Annotated[
+        str | None, Option(metavar="NAME", help="A work pool, in place of schedule.work_pool.")
+    ] = None,
+) -> None:
+    """Start the Prefect server and its UI, and run the deployments and their schedules until Ctrl-C."""
+    from cardiopipe_flows.operating import operate
+
+    operate(Workspace.find(), host, port, pool)

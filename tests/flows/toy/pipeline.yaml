@@ -20,7 +20,8 @@ stages:
         - artifacts/${key}/tune
       outs:
         - reports/${key}/drift
-        - reports/${key}/roc.csv
+        - reports/${key}/plots/roc.csv
+        - artifacts/${key}/validate
       metrics:
         - reports/${key}/metrics.json
   register:
@@ -35,4 +36,4 @@ stages:
         - artifacts/${key}/register:
             cache: false
 plots:
-  - reports/statlog/roc.csv
+  - reports/statlog/plots/roc.csv

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+ODD_TEXT = "<b>*a*</b> | [b](/c) ![d](/e)"
+
 
 def write(path, text):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -35,22 +37,40 @@ def tune(study, params):
 
 
 def evaluate(study, params):
+    from cardiopipe.core.findings import Finding, Findings
+
     names = ["roc_auc", "roc_auc_low", "roc_auc_high", "accuracy", "brier"]
     names += ["network_roc_auc", "logistic_roc_auc", "boosted_roc_auc"]
     metrics = {name: place / 10 for place, name in enumerate(names, 1)}
     metrics["patients"] = int(Path(f"artifacts/{study}/tune/trials").read_text())
-    verdicts = [{"file": "north", "drift": True, "columns": ["age"]}, {"file": "south", "drift": False}]
+    verdicts = [
+        {"file": "north", "drift": True, "columns": ["age"]},
+        {"file": "south", "drift": False, "columns": []},
+    ]
     write(f"reports/{study}/metrics.json", json.dumps(metrics))
-    write(f"reports/{study}/roc.csv", "x,y\n0,0\n1,1\n")
+    write(f"reports/{study}/plots/roc.csv", "x,y\n0,0\n1,1\n")
     write(f"reports/{study}/drift/verdicts.json", json.dumps(verdicts))
+    about = {"cohort": study, "check": "range", "rows": 2, "action": "set to missing"}
+    finding = Finding(column=ODD_TEXT, message="2 values are implausible.", **about)
+    Findings(expectations=9, findings=[finding]).save(
+        Path(f"artifacts/{study}/validate/findings.safetensors")
+    )
 
 
 def register(study, params):
-    version = len(list(Path("registry", study).glob("*"))) + 1
+    from cardiopipe.registry.store import Registry
+
+    registry = Registry(Path("registry", study))
     promoted = not params["gate"]["provisional"]
-    write(f"registry/{study}/{version}", "")
     reason = "It is better." if promoted else "It is provisional."
-    receipt = {"version": version, "promoted": promoted, "champion": 1, "reason": reason}
+    with registry.locked():
+        version = len(registry.versions()) + 1
+        registry.path(version).mkdir()
+        if promoted:
+            registry.promote(version, reason)
+    champion = registry.champion() and registry.champion().version
+    receipt = {"version": version, "promoted": promoted, "champion": champion, "reason": reason}
+    receipt["checks"] = [f"{ODD_TEXT} is still there."]
     write(f"artifacts/{study}/register/receipt.json", json.dumps(receipt))
 
 

@@ -1,0 +1,12 @@
+"""What a run has to do."""
+
+from cardiopipe.core.workspace import Workspace
+from cardiopipe_flows.dvc_calls import Stage, read_graph
+from cardiopipe_flows.overrides import Request
+from cardiopipe_flows.results import forget_lost_models
+
+
+def plan(request: Request, folder: Workspace) -> list[Stage]:
+    """The stages, judged once DVC can see everything that has changed. Hold the folder's lock."""
+    forget_lost_models(folder, request.studies)
+    return read_graph(folder.root, request.named)
