@@ -9,8 +9,15 @@ if TYPE_CHECKING:
 __all__ = ["load_model"]
 
 
-def load_model(study: str, workspace: Path | str | None = None) -> "Model":
-    """The champion of a study, in the workspace that holds the current folder unless another is named."""
-    from cardiopipe.registry.champion import open_champion
+def load_model(study: str | Path, workspace: Path | str | None = None) -> "Model":
+    """The champion of a study, or the model in a file from `cardiopipe export`.
 
-    return open_champion(study, workspace)
+    A study is looked for in the workspace that holds the current folder, unless another is named.
+    """
+    from cardiopipe.registry.champion import is_export, open_champion
+
+    if is_export(study, workspace):
+        from cardiopipe.registry.export import open_export
+
+        return open_export(Path(study))
+    return open_champion(str(study), workspace)

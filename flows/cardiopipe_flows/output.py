@@ -18,13 +18,15 @@ FORMULA = re.compile(r"\s*[=+\-@]")
 HARMLESS = re.compile(r"[+-]+|[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
-def check_output(out: Path | None, workspace: Workspace, inputs: Iterable[Path] = ()) -> None:
+def check_output(out: Path | None, workspace: Workspace | None, inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any work, a path that cannot be written or that holds patients."""
     if out is None:
         return
     if out.is_dir() or not out.parent.is_dir():
         raise UserError(f"{out} cannot be written. Give -o the name of a file, in a folder that exists.")
-    sources = [workspace.root / study.source for study in load_params(workspace.params).studies.values()]
+    sources = []
+    if workspace:
+        sources = [workspace.root / study.source for study in load_params(workspace.params).studies.values()]
     if out.exists() and any(path.exists() and out.samefile(path) for path in (*inputs, *sources)):
         raise UserError(f"{out} is an input, and would be overwritten. Give -o another path.")
 

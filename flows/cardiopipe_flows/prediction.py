@@ -1,25 +1,67 @@
 """Scores a file of patients, for the `predict` command and the batch deployment."""
 
+import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cardiopipe import load_model
+from cardiopipe.core.errors import UserError
 from cardiopipe.core.workspace import Workspace
+from cardiopipe.registry.champion import is_export
 from cardiopipe_flows.output import check_output, write_csv
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from cardiopipe.registry.bundle import Model
+
+log = logging.getLogger("cardiopipe.predict")
+
 
 def predict_file(
     study: str, file: Path, out: Path | None, *, workspace: Workspace | None = None, explain: bool = False
 ) -> "DataFrame":
-    """Writes the scores as CSV, to standard output if `out` is None, and returns them."""
+    """Writes the scores as CSV, to standard output if `out` is None, and returns them.
+
+    `study` may be an exported model's file, which needs no workspace and keeps no log.
+    """
     from cardiopipe.cohorts.reading import read_table
 
-    workspace = workspace or Workspace.find()
-    check_output(out, workspace, [file])
-    model = load_model(study, workspace=workspace.root)
-    scored = model.predict(read_table(file, model.schema))
+    with suppress(UserError):
+        workspace = workspace or Workspace.find()
+    root = workspace.root if workspace else None
+    check_output(out, workspace, [file, Path(study)])
+    model = load_model(study, root)
+    scored = model.predict(read_table(file, model.schema), explain=explain)
+    if workspace and not is_export(study, root):
+        _record(scored, model, workspace, study)
     write_csv(scored, out)
+    _warn(scored, model)
     return scored
+
+
+def _record(scored: "DataFrame", model: "Model", workspace: Workspace, study: str) -> None:
+    from cardiopipe.registry.issued import record_issued
+
+    name = model.schema.id
+    if not (name and model.version):
+        return
+    column = scored.columns[3]
+    if column in (name, f"{name} (input)"):
+        record_issued(workspace, study, scored[column], model.version, scored["risk"])
+    else:
+        log.warning("The table has no column '%s', so outcomes cannot be joined to these risks later.", name)
+
+
+def _warn(scored: "DataFrame", model: "Model") -> None:
+    rows = f"{len(scored):,}"
+    if flagged := ((scored["unknown"] != "") | (scored["implausible"] != "")).sum():
+        log.warning(
+            "%s of %s rows have unknown or implausible fields, which are listed.", f"{flagged:,}", rows
+        )
+    if withheld := scored["risk"].isna().sum():
+        share = f"{model.settings.min_usable:.0%}"
+        log.warning(
+            "%s of %s rows get no risk: under %s of their fields are usable.", f"{withheld:,}", rows, share
+        )

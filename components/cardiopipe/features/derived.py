@@ -1,6 +1,7 @@
 """Features computed from one patient's own measurements."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ class Formula(NamedTuple):
     compute: Callable[[Array, Array], Array]
 
 
+@cache
 def _formulas() -> dict[str, Formula]:
     bmi = Formula(
         Column(name="bmi", kind="number", description="Body mass index", edges=(18.5, 25, 30, 35, 40)),

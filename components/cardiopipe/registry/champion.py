@@ -12,23 +12,46 @@ if TYPE_CHECKING:
     from cardiopipe.registry.bundle import Model
 
 
-def open_champion(study: str, start: Path | str | None) -> "Model":
-    workspace = Workspace.find(start)
+def is_export(name: str | Path, start: Path | str | None = None) -> bool:
+    """Whether a name stands for a model's file. A study with models comes before a file of its name."""
+    try:
+        study = checked_name(str(name))
+    except ValueError:
+        return True
+    try:
+        return Path(name).is_file() and not Workspace.find(start).registry(study).is_dir()
+    except UserError:
+        return True
+
+
+def stocked_registry(workspace: Workspace, study: str) -> Registry:
+    """The study's registry, which must hold a version."""
     try:
         registry = Registry(workspace.registry(checked_name(study)))
     except ValueError as error:
         raise UserError(str(error)) from None
-    champion = registry.champion()
-    if champion is None:
-        if registry.versions():
-            raise UserError(
-                f"Study '{study}' has no champion: none of its stored models passed the gate. "
-                f"See reports/{study}/report.html, improve the data or the recipe, and run it again."
-            )
+    if not registry.versions():
         load_params(workspace.params).study(study)
         raise UserError(f"Study '{study}' has no model yet. Train one with `cardiopipe run {study}`.")
+    return registry
+
+
+def champion_version(registry: Registry) -> int:
+    if champion := registry.champion():
+        return champion.version
+    study = registry.folder.name
+    raise UserError(
+        f"Study '{study}' has no champion: none of its stored models passed the gate, or promotion is manual. "
+        f"See reports/{study}/report.html, then improve the study or run `cardiopipe promote {study} VERSION`."
+    )
+
+
+def open_champion(study: str, start: Path | str | None) -> "Model":
+    workspace = Workspace.find(start)
+    registry = stocked_registry(workspace, study)
+    folder, settings = registry.path(champion_version(registry)), load_params(workspace.params).predict
 
     # Only now, so that a mistake is reported without waiting for PyTorch.
     from cardiopipe.registry.bundle import Model
 
-    return Model.open(registry.path(champion.version))
+    return Model.open(folder, settings)

@@ -2,15 +2,16 @@
 
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from cardiopipe.core.cohort import whole_rows
 from cardiopipe.core.records import Array, Record
 from cardiopipe.core.release import GateSettings
-from cardiopipe.evaluation.metrics import roc_auc
-from cardiopipe.registry.manifest import METRICS, REFERENCE, Manifest, Reference
-from cardiopipe.registry.store import Registry
+from cardiopipe.registry.manifest import METRICS, REFERENCE, Manifest, Reference, is_intact
+from cardiopipe.registry.margins import compare
+from cardiopipe.registry.store import Promotion, Registry
 
 
 class Receipt(Record):
@@ -18,48 +19,83 @@ class Receipt(Record):
     promoted: bool
     champion: int | None
     reason: str
+    # What was measured, a sentence for each check.
+    checks: tuple[str, ...] = ()
+
+
+class Decision(NamedTuple):
+    passed: bool
+    reason: str
+    checks: tuple[str, ...] = ()
 
 
 def submit(registry: Registry, bundle: Path, settings: GateSettings) -> Receipt:
     """Stores the bundle whatever its worth, and promotes it if it passes."""
     with registry.locked():
+        if not settings.provisional:
+            registry.set_damaged_pointer_aside()
         version = registry.install(bundle)
-        promoted, reason = _judge(registry, version, settings)
+        promoted, reason, checks = _judge(registry, version, settings)
+        if promoted and settings.manual:
+            command = f"cardiopipe promote {registry.folder.name} {version}"
+            promoted, reason = False, f"{reason} Promotion is manual: `{command}` makes it the champion."
         if promoted:
             registry.promote(version, reason, provisional=settings.provisional)
         champion = registry.champion()
-    return Receipt(
-        version=version, promoted=promoted, champion=champion.version if champion else None, reason=reason
-    )
+    holder = champion.version if champion else None
+    return Receipt(version=version, promoted=promoted, champion=holder, reason=reason, checks=checks)
 
 
-def _judge(registry: Registry, version: int, settings: GateSettings) -> tuple[bool, str]:
+def _judge(registry: Registry, version: int, settings: GateSettings) -> Decision:
     champion = registry.champion()
-    if champion and champion.version == version:
-        return False, "It is the champion already."
+    if champion and champion.version == version and (settings.provisional or not champion.provisional):
+        return Decision(False, "It is the champion already.")
     metrics = json.loads((registry.path(version) / METRICS).read_bytes())
-    if metrics.get("roc_auc_low", 0) <= 0.5:
-        return (
-            False,
-            f"It is no better than chance: the interval of its AUC ({metrics['roc_auc']:.3f}) reaches 0.5.",
-        )
-    if champion is None:
-        return True, "It beats chance, and there was no champion."
-    if settings.provisional:
-        return False, "A quick, overridden or experimental run never displaces a champion."
-    if champion.provisional:
-        return True, "It beats chance, and the champion came from a quick, overridden or experimental run."
+    auc, low = metrics["roc_auc"], metrics.get("roc_auc_low", 0)
+    chance = (
+        f"Against chance: its AUC is {auc:.3f}, with a 95% interval from {low:.3f}, which must be above 0.5."
+    )
+    if not low > 0.5:
+        reason = f"It is no better than chance: the interval of its AUC ({auc:.3f}) reaches 0.5."
+        return Decision(False, reason, (f"{chance} Failed.",))
+    decision = _against(champion, registry, version, settings)
+    return decision._replace(checks=(f"{chance} Passed.", *decision.checks))
 
-    challenger = Reference.load(registry.path(version) / REFERENCE)
+
+def _against(
+    champion: Promotion | None, registry: Registry, version: int, settings: GateSettings
+) -> Decision:
+    if champion is None:
+        return Decision(True, "It beats chance, and there was no champion.")
+    if settings.provisional:
+        return Decision(False, "A quick, overridden or experimental run never displaces a champion.")
+    folder, rival = registry.path(version), f"version {champion.version}"
+    if not is_intact(registry.path(champion.version)):
+        return Decision(True, f"It beats chance, and the files of the champion, {rival}, are damaged.")
+    if version <= champion.newest or Manifest.verified(folder).patients in champion.declined:
+        return Decision(
+            False,
+            f"`cardiopipe {champion.by}` chose {rival} on {champion.time:%Y-%m-%d}, and the training rows have "
+            f"brought nothing new. `cardiopipe promote {registry.folder.name} {version}` overrules that.",
+        )
+    if champion.provisional:
+        return Decision(
+            True, "It beats chance, and the champion came from a quick, overridden or experimental run."
+        )
+
+    challenger = Reference.load(folder / REFERENCE)
     theirs = champion_risks(registry.path(champion.version), challenger)
     if theirs is None:
-        return True, "It beats chance, and the champion was trained on other columns, groups or outcomes."
-    new, old = (roc_auc(challenger.cohort.labels, risk) for risk in (challenger.risk, theirs))
-    passed = new >= old - settings.auc_margin
-    return passed, (
-        f"On rows that neither trained on, its AUC is {new:.3f} and that of version {champion.version} is "
-        f"{old:.3f}, so it {'does not trail' if passed else 'trails'} by more than {settings.auc_margin:g}."
-    )
+        return Decision(
+            True, "It beats chance, and the champion was trained on other columns, groups or outcomes."
+        )
+    cohort = challenger.cohort
+    checks = compare(cohort.labels, cohort.groups, challenger.risk, theirs, settings)
+    if failed := " and ".join(check.quality for check in checks if not check.passed):
+        reason = f"On rows that neither trained on, it trails {rival} in {failed} by more than is allowed."
+    else:
+        reason = f"On rows that neither trained on, it matches or beats {rival}, within the margins."
+    return Decision(not failed, reason, tuple(check.describe(rival) for check in checks))
 
 
 def champion_risks(folder: Path, challenger: Reference) -> Array | None:

@@ -16,7 +16,11 @@ MANIFEST, MODEL, REFERENCE, METRICS = (
     "reference.safetensors",
     "metrics.json",
 )
-REPORT = "report.html"
+REPORT, PARAMS = "report.html", "params.json"
+
+
+class DamagedError(UserError):
+    """A stored file is absent, or is not as it was written."""
 
 
 class Reference(Record):
@@ -30,13 +34,15 @@ class Manifest(Record):
     format: int
     # The same for two bundles that predict alike and were scored alike.
     identity: str
+    # The same for two bundles that were trained on the same rows.
+    patients: str
     # Hashes of the data, the parameters and the code.
     lineage: dict[str, str]
     checksums: dict[str, str]
 
     @classmethod
     def verified(cls, folder: Path) -> Self:
-        cure = "Restore the folder from a backup, or delete it and run the study again."
+        cure = "Restore the folder from a backup, or delete it and train the study again."
         try:
             tree = json.loads((folder / MANIFEST).read_bytes())
             if tree["format"] > FORMAT:
@@ -48,11 +54,19 @@ class Manifest(Record):
             altered = [
                 name for name, expected in manifest.checksums.items() if checksum(folder / name) != expected
             ]
-        except (FileNotFoundError, ValueError, LookupError, TypeError):
-            raise UserError(f"The model in {folder} is incomplete. {cure}") from None
+        except (FileNotFoundError, IsADirectoryError, ValueError, LookupError, TypeError):
+            raise DamagedError(f"The model in {folder} is incomplete. {cure}") from None
         if altered:
-            raise UserError(f"{folder / altered[0]} does not match its checksum. {cure}")
+            raise DamagedError(f"{folder / altered[0]} does not match its checksum. {cure}")
         return manifest
+
+
+def is_intact(folder: Path) -> bool:
+    try:
+        Manifest.verified(folder)
+    except DamagedError:
+        return False
+    return True
 
 
 def checksum(file: Path) -> str:

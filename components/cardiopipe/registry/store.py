@@ -7,11 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock
+from pydantic import ValidationError
 
 from cardiopipe.core.records import Record
-from cardiopipe.registry.manifest import MANIFEST, Manifest
+from cardiopipe.registry.manifest import MANIFEST, DamagedError, Manifest, is_intact
 
 
 class Promotion(Record):
@@ -20,6 +22,11 @@ class Promotion(Record):
     reason: str
     # Made by a quick, overridden or experimental run, which only fills an empty place.
     provisional: bool
+    by: Literal["gate", "promote", "rollback"] = "gate"
+    # A person chose among the versions up to this one, and the gate does not overrule them.
+    newest: int = 0
+    # The training rows of the versions that they went back from, as in `Manifest.patients`.
+    declined: tuple[str, ...] = ()
 
 
 class Promotions(Record):
@@ -38,9 +45,27 @@ class Registry:
     def versions(self) -> list[int]:
         return sorted(int(path.name) for path in self.folder.glob("versions/*") if path.name.isdecimal())
 
+    @property
+    def pointer(self) -> Path:
+        return self.folder / "champion.json"
+
     def promotions(self) -> tuple[Promotion, ...]:
-        file = self.folder / "champion.json"
-        return Promotions.model_validate_json(file.read_bytes()).history if file.exists() else ()
+        try:
+            return Promotions.model_validate_json(self.pointer.read_bytes()).history
+        except FileNotFoundError:
+            return ()
+        except ValidationError:
+            raise DamagedError(
+                f"{self.pointer} is damaged. Restore it from a backup, "
+                f"or choose a champion with `cardiopipe promote {self.folder.name} VERSION`."
+            ) from None
+
+    def set_damaged_pointer_aside(self) -> None:
+        """Hold the lock."""
+        try:
+            self.promotions()
+        except DamagedError:
+            self.pointer.rename(self.folder / f"champion.damaged-{datetime.now(UTC):%Y%m%dT%H%M%S%f}.json")
 
     def champion(self) -> Promotion | None:
         """None too if the champion's folder has been deleted."""
@@ -54,30 +79,39 @@ class Registry:
             yield
 
     def install(self, bundle: Path) -> int:
-        """The bundle's version: a new one, unless the same model is stored already. Hold the lock."""
+        """The bundle's version: a new one, unless the same model is stored intact. Hold the lock."""
         identity = Manifest.verified(bundle).identity
         for version in self.versions():
             manifest = self.path(version) / MANIFEST
-            if manifest.is_file() and identity.encode() in manifest.read_bytes():
+            if (
+                manifest.is_file()
+                and identity.encode() in manifest.read_bytes()
+                and is_intact(manifest.parent)
+            ):
                 return version
         # A number is never reused, even if its folder was deleted.
         version = max([0, *self.versions(), *(each.version for each in self.promotions())]) + 1
         staging = self.folder / "incoming"
         shutil.rmtree(staging, ignore_errors=True)
-        staging.mkdir()
-        for file in bundle.iterdir():
-            _write_through(staging / file.name, file.read_bytes())
+        shutil.copytree(
+            bundle, staging, copy_function=lambda a, b: _write_through(Path(b), Path(a).read_bytes())
+        )
         staging.rename(self.path(version))
         return version
 
     def promote(self, version: int, reason: str, *, provisional: bool = False) -> None:
         """Hold the lock."""
-        promotion = Promotion(version=version, time=datetime.now(UTC), reason=reason, provisional=provisional)
+        self.record(
+            Promotion(version=version, time=datetime.now(UTC), reason=reason, provisional=provisional)
+        )
+
+    def record(self, promotion: Promotion) -> None:
+        """Hold the lock."""
         staging = self.folder / "champion.json.new"
         _write_through(
             staging, Promotions(history=(*self.promotions(), promotion)).model_dump_json(indent=2).encode()
         )
-        staging.replace(self.folder / "champion.json")
+        staging.replace(self.pointer)
 
 
 def _write_through(file: Path, content: bytes) -> None:

@@ -1,0 +1,77 @@
+"""A model as one file that holds no patients: a zip archive of a bundle without its rows or its report."""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZIP_STORED, BadZipFile, ZipFile
+
+import numpy as np
+from pydantic import ValidationError
+from safetensors import SafetensorError
+
+from cardiopipe.cohorts.cells import PLAIN_NUMBER, TRUTH, token
+from cardiopipe.core.errors import UserError
+from cardiopipe.core.records import Array, Record
+from cardiopipe.core.release import PredictSettings
+from cardiopipe.core.schema import Column
+from cardiopipe.registry.bundle import Model
+from cardiopipe.registry.manifest import MANIFEST, METRICS, MODEL, DamagedError, checksum
+
+ORIGIN = "origin.json"
+MEMBERS = (MANIFEST, MODEL, METRICS, ORIGIN)
+
+
+class Origin(Record):
+    version: int | None
+    settings: PredictSettings
+
+
+def export_model(model: Model, file: Path) -> list[str]:
+    """Returns the features that lost a level, because it was a word of one patient's alone."""
+    schema = model.schema
+    features = tuple(map(_without_lone_words, schema.features, model.reference.values.T))
+    predictor = model.predictor.model_copy(update={"about": schema.model_copy(update={"features": features})})
+    with TemporaryDirectory(dir=file.parent) as name:
+        folder = Path(name)
+        predictor.save(folder / MODEL)
+        (folder / METRICS).write_bytes((model.folder / METRICS).read_bytes())
+        (folder / ORIGIN).write_text(Origin(version=model.version, settings=model.settings).model_dump_json())
+        checksums = {member: checksum(folder / member) for member in MEMBERS if member != MANIFEST}
+        manifest = model.manifest.model_copy(update={"checksums": checksums})
+        (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2))
+        with ZipFile(folder / "archive", "w") as archive:
+            for member in MEMBERS:
+                archive.write(folder / member, member)
+        (folder / "archive").replace(file)
+    return [new.name for new, old in zip(features, schema.features, strict=True) if new != old]
+
+
+def open_export(file: Path) -> Model:
+    if not file.is_file():
+        raise UserError(f"There is no study or model file {file}. Check its name and folder.")
+    try:
+        with ZipFile(file) as archive, TemporaryDirectory() as name:
+            for member in map(archive.getinfo, MEMBERS):
+                # Nothing is compressed, so no member can unpack to more than the file's own size.
+                if member.compress_type != ZIP_STORED:
+                    raise BadZipFile
+                archive.extract(member, name)
+            model = Model.open(Path(name))
+            origin = Origin.model_validate_json(archive.read(ORIGIN))
+    except (BadZipFile, KeyError, EOFError, DamagedError, ValidationError, SafetensorError):
+        raise UserError(
+            f"{file} is not a model from `cardiopipe export`, or it is damaged. Export or copy it again."
+        ) from None
+    return replace(model, folder=file, version=origin.version, settings=origin.settings)
+
+
+def _without_lone_words(column: Column, cells: Array) -> Column:
+    """A word that one patient has, such as a rare diagnosis, could name them. Codes and yes/no could not."""
+    if column.kind != "category":
+        return column
+    counts = np.bincount(cells[~np.isnan(cells)].astype(int), minlength=len(column.levels))
+    levels = tuple(
+        level if count != 1 or token(level) in TRUTH or PLAIN_NUMBER.fullmatch(level) else f"(private {i})"
+        for i, (level, count) in enumerate(zip(column.levels, counts, strict=True), 1)
+    )
+    return column.model_copy(update={"levels": levels})
