@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 from tests.planted import clinic, draw_labels
 
 from cardiopipe.core.recipe import Baseline
-from cardiopipe.models.baselines import Boosted, Logistic
+from cardiopipe.models.baselines import Boosted, Logistic, Trees, fit_catboost
 from cardiopipe.models.blend import Blend
 from cardiopipe.models.classical import classical_risks
 from cardiopipe.models.logistic import fit_logistic, with_intercept
@@ -32,6 +32,18 @@ def test_boosted_trees_are_stored_alike_every_time_and_predict_when_loaded(tmp_p
     loaded, linear = Boosted.load(tmp_path / "a"), Logistic.fit(training)
     auc, linear_auc = (roc_auc_score(unseen.labels, each.logits(unseen.values)) for each in (loaded, linear))
     assert auc > linear_auc - 0.03 > 0.7
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(40, 1), (1100, 5)])
+def test_stored_trees_give_catboosts_own_logits_to_the_last_bit(rows, columns):
+    rng = np.random.default_rng(0)
+    matrix = rng.integers(0, 2 * columns, (rows, columns)) / 3
+    model = fit_catboost(matrix, draw_labels(matrix[:, 0] - matrix[:, -1], rng), seed=0)
+    # Sixths fall on the borders, between them and beyond them.
+    unseen = rng.integers(-2, 4 * columns + 2, (513, columns)) / 6
+    trees, expected = Trees.of(model), model.predict(unseen, prediction_type="RawFormulaVal")
+    np.testing.assert_array_equal(trees.total(unseen), expected)
+    np.testing.assert_array_equal([trees.total(row[None])[0] for row in unseen[:50]], expected[:50])
 
 
 def test_the_blend_finds_the_true_scale_and_ignores_noise():

@@ -1,5 +1,6 @@
 """Imputation, bins, categories and scaling, learned from training rows."""
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -54,9 +55,9 @@ class Encoder(Record):
         return cls(settings=settings, features=features, edges=edges, owners=owners, marks=marks, **learned)
 
     def transform(self, values: Array) -> Array:
-        values = values[:, self.features]
+        values = values[:, self._features]
         cells = _expand(_binned(values, self.edges) if self.settings.bin else values, self.owners, self.marks)
-        np.clip(cells, self.low, self.high, out=cells)
+        cells.clip(self.low, self.high, out=cells)
         np.copyto(cells, self.fill, where=np.isnan(cells))
         cells -= self.centre
         cells /= self.scale
@@ -64,7 +65,11 @@ class Encoder(Record):
 
     def codes(self, values: Array) -> Array:
         """Each feature as a small whole number: 0 if missing, or else its level or bin from 1."""
-        return np.nan_to_num(_binned(values[:, self.features], self.edges) + 1).astype(np.int16)
+        return np.fmax(_binned(values[:, self._features], self.edges) + 1, 0).astype(np.int16)
+
+    @cached_property
+    def _features(self) -> Array:
+        return np.array(self.features)
 
 
 def typical_rows(values: Array, schema: Schema, trim: float) -> Array:
@@ -105,7 +110,7 @@ def _binned(values: Array, edges: tuple[Array | None, ...]) -> Array:
     binned = values.copy()
     for i, cuts in enumerate(edges):
         if cuts is not None:
-            binned[:, i] = np.searchsorted(cuts, values[:, i], side="right")
+            binned[:, i] = cuts.searchsorted(values[:, i], side="right")
     return np.where(np.isnan(values), np.nan, binned)
 
 

@@ -1,5 +1,7 @@
 """From a patient's features to a network's inputs."""
 
+from functools import cached_property
+
 import numpy as np
 
 from cardiopipe.core.records import Array, Record
@@ -20,7 +22,7 @@ class Design(Record):
     @property
     def owners(self) -> Array:
         """The feature that each column comes from. The cluster id is the one after the last."""
-        count = self._cluster_columns().shape[1]
+        count = self._cluster_columns.shape[1]
         return np.concatenate([self.encoder.owners, np.full(count, len(self.encoder.features))])
 
     def names(self, schema: Schema) -> list[str]:
@@ -30,7 +32,13 @@ class Design(Record):
         encoded = self.encoder.transform(values)
         if self.centres is None:
             return encoded
-        return np.hstack([encoded, self._cluster_columns()[assign(self.encoder.codes(values), self.centres)]])
+        codes = self.encoder.codes(values)
+        # `assign` goes column by column to save memory, which for one row takes ten times as long.
+        one = len(codes) == 1
+        clusters = (
+            (codes != self.centres).sum(axis=1).argmin(keepdims=True) if one else assign(codes, self.centres)
+        )
+        return np.concatenate([encoded, self._cluster_columns[clusters]], axis=1)
 
     def columns(self, cluster: bool, mask: Array | None) -> Array:
         """The columns that a mask over features keeps. A mask that ends before the cluster id keeps it."""
@@ -41,6 +49,7 @@ class Design(Record):
         kept[-1] &= cluster or not kept[:-1].any()
         return np.flatnonzero(kept[self.owners])
 
+    @cached_property
     def _cluster_columns(self) -> Array:
         count = 0 if self.centres is None else len(self.centres)
         if count and self.encoder.settings.categories == "ordinal":
@@ -59,8 +68,13 @@ class Inputs(Record):
     def width(self) -> int:
         return len(self.columns) if self.basis is None else self.basis.axes.shape[1]
 
+    @cached_property
+    def _uses_cluster(self) -> bool:
+        return bool((self.columns >= len(self.design.encoder.owners)).any())
+
     def transform(self, values: Array) -> Array:
-        matrix = self.design.matrix(values)[:, self.columns]
+        offered = self.design.matrix(values) if self._uses_cluster else self.design.encoder.transform(values)
+        matrix = offered[:, self.columns]
         return np.ascontiguousarray(self.basis.project(matrix) if self.basis else matrix, dtype=np.float32)
 
     def names(self, schema: Schema) -> list[str]:

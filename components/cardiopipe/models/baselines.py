@@ -3,6 +3,7 @@
 They see every feature, encoded the standard way whatever the recipe, so that the comparison is fair.
 """
 
+import json
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +16,9 @@ from cardiopipe.core.recipe import EncodeSettings
 from cardiopipe.core.records import Array, Record
 from cardiopipe.features.encoding import Encoder
 from cardiopipe.models.logistic import fit_logistic, with_intercept
+
+# Rows that go through the trees at a time, which keeps the work in the processor's cache.
+TREE_BLOCK = 256
 
 
 def standard_encoder(rows: Cohort) -> Encoder:
@@ -37,41 +41,83 @@ class Logistic(Record):
         return self.encoder.transform(values) @ self.coefficients[:-1] + self.coefficients[-1]
 
 
+class Trees(Record):
+    """CatBoost's oblivious trees as arrays. Its own `predict` spends longer on one row than all the rest."""
+
+    # Each distinct split asks whether a column is above a border.
+    columns: Array
+    borders: Array
+    # Depth × trees: the split that sets each bit of the leaf's number.
+    splits: Array
+    # Trees × leaves.
+    leaves: Array
+
+    @classmethod
+    def of(cls, model: Any) -> Self:
+        with TemporaryDirectory() as folder:
+            model.save_model(str(file := Path(folder) / "trees.json"), format="json")
+            trees = json.loads(file.read_bytes())["oblivious_trees"]
+        depth = max(1, *(len(tree["splits"] or ()) for tree in trees))
+        # No value is above an infinite border, so it pads a shallower tree.
+        distinct = {(0, np.inf): 0}
+        splits, leaves = np.zeros((depth, len(trees)), np.intp), np.zeros((len(trees), 2**depth))
+        # The JSON rounds the leaves' values.
+        values = np.split(model.get_leaf_values(), np.cumsum(model.get_tree_leaf_counts())[:-1])
+        for i, tree in enumerate(trees):
+            leaves[i, : len(values[i])] = values[i]
+            for bit, split in enumerate(tree["splits"] or ()):
+                question = split["float_feature_index"], split["border"]
+                splits[bit, i] = distinct.setdefault(question, len(distinct))
+        columns, borders = zip(*distinct, strict=True)
+        return cls(
+            columns=np.array(columns), borders=np.array(borders, np.float32), splits=splits, leaves=leaves
+        )
+
+    @cached_property
+    def _places(self) -> tuple[Array, Array]:
+        """The worth of each bit, and where each tree's leaves start."""
+        bits = (1 << np.arange(len(self.splits))).astype(np.uint8)
+        return bits[:, None, None], np.arange(0, self.leaves.size, self.leaves.shape[1])[:, None]
+
+    def total(self, matrix: Array) -> Array:
+        (bits, starts), total = self._places, np.empty(len(matrix))
+        for start in range(0, len(matrix), TREE_BLOCK):
+            cells = matrix[start : start + TREE_BLOCK].T.astype(np.float32).take(self.columns, axis=0)
+            above = (cells > self.borders[:, None]).view(np.uint8).take(self.splits, axis=0)
+            found = self.leaves.take(starts + np.bitwise_or.reduce(above * bits))
+            # Tree by tree, as CatBoost adds them. NumPy would add a lone row's in pairs, and round otherwise.
+            total[start : start + TREE_BLOCK] = (
+                found.sum(axis=0) if found.shape[1] > 1 else found.cumsum()[-1]
+            )
+        return total
+
+
 class Boosted(Record):
     encoder: Encoder
-    # The bytes of CatBoost's own model format.
-    trees: Array
+    trees: Trees
 
     @classmethod
     def fit(cls, rows: Cohort, seed: int) -> Self:
-        from catboost import CatBoostClassifier
-
         encoder = standard_encoder(rows)
-        model = CatBoostClassifier(
-            iterations=300,
-            # More rows bear deeper trees and longer steps.
-            depth=int(np.clip(np.log2(len(rows)) / 2, 4, 7)),
-            learning_rate=min(0.2, 0.02 * (len(rows) / 300) ** 0.2),
-            border_count=64,
-            random_seed=seed,
-            thread_count=1,
-            verbose=False,
-            allow_writing_files=False,
-        ).fit(encoder.transform(rows.values), rows.labels)
-        # The metadata holds a time and a random id, which would change the model's hash on every run.
-        metadata = model.get_metadata()
-        for key in list(metadata.keys()):
-            del metadata[key]
-        with TemporaryDirectory() as folder:
-            model.save_model(file := str(Path(folder) / "trees.cbm"))
-            return cls(encoder=encoder, trees=np.fromfile(file, dtype=np.uint8))
-
-    @cached_property
-    def _model(self) -> Any:
-        from catboost import CatBoost
-
-        return CatBoost().load_model(blob=self.trees.tobytes())
+        return cls(
+            encoder=encoder, trees=Trees.of(fit_catboost(encoder.transform(rows.values), rows.labels, seed))
+        )
 
     def logits(self, values: Array) -> Array:
-        matrix = np.asfortranarray(self.encoder.transform(values), dtype=np.float32)
-        return self._model.predict(matrix, prediction_type="RawFormulaVal", thread_count=1)
+        return self.trees.total(self.encoder.transform(values))
+
+
+def fit_catboost(matrix: Array, labels: Array, seed: int) -> Any:
+    from catboost import CatBoostClassifier
+
+    return CatBoostClassifier(
+        iterations=300,
+        # More rows bear deeper trees and longer steps.
+        depth=int(np.clip(np.log2(len(labels)) / 2, 4, 7)),
+        learning_rate=min(0.2, 0.02 * (len(labels) / 300) ** 0.2),
+        border_count=64,
+        random_seed=seed,
+        thread_count=1,
+        verbose=False,
+        allow_writing_files=False,
+    ).fit(matrix, labels)

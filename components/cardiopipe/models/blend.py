@@ -50,5 +50,8 @@ class RiskModel(Record):
     threshold: float
 
     def risk(self, values: Array) -> Array:
-        parts = (weight * getattr(self, name).logits(values) for name, weight in self.blend.weights.items())
-        return sigmoid(sum(parts, np.full(len(values), self.blend.intercept)))
+        logits = np.full(len(values), self.blend.intercept)
+        for name, weight in self.blend.weights.items():
+            if weight:
+                logits += weight * getattr(self, name).logits(values)
+        return sigmoid(logits)

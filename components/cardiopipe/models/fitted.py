@@ -1,6 +1,7 @@
 """A trained network with its preprocessing. Predicting with it needs PyTorch but not Lightning."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -32,16 +33,24 @@ class FittedNetwork(Record):
         weights = {
             name: np.concatenate([each.weights[name] for each in repeats]) for name in repeats[0].weights
         }
-        return repeats[0].model_copy(update={"weights": weights})
+        return cls(network=repeats[0].network, inputs=repeats[0].inputs, weights=weights)
 
     def tensors(self) -> dict[str, torch.Tensor]:
         return {name: torch.from_numpy(array) for name, array in self.weights.items()}
 
-    @torch.inference_mode()
-    def logits(self, values: Array) -> Array:
-        design, weights = architecture(self.network), self.tensors()
-        repeats = len(self.weights["output.bias"])
+    @cached_property
+    def _ready(self) -> tuple[Callable[..., torch.Tensor], int]:
+        """The forward pass, and the rows that it takes at a time."""
+        design = architecture(self.network)
         size = max(64, BLOCK // self.inputs.width) if design.SEQUENCE else BLOCK
-        blocks = torch.from_numpy(self.inputs.transform(values)).split(size)
-        logits = [design.forward(self.network, weights, x.expand(repeats, -1, -1), None) for x in blocks]
-        return torch.cat(logits, dim=1).double().mean(dim=0).numpy()
+        return partial(design.forward, self.network, self.tensors()), size
+
+    def logits(self, values: Array) -> Array:
+        (forward, size), matrix = self._ready, self.inputs.transform(values)
+        repeats = len(self.weights["output.bias"])
+        logits = np.empty((repeats, len(matrix)))
+        with torch.inference_mode():
+            for start in range(0, len(matrix), size):
+                x = torch.from_numpy(matrix[start : start + size]).expand(repeats, -1, -1)
+                logits[:, start : start + size] = forward(x, None).numpy()
+        return logits.sum(axis=0) / repeats
