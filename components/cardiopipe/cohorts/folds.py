@@ -16,7 +16,7 @@ Outer = int | None
 
 
 class TrainingSet(Record):
-    """Every row outside some folds or hold-outs. Both parts are shuffled, so any prefix is a fair subsample."""
+    """Every row outside some folds or hold-outs. Both parts are shuffled, so any prefix is a fair sample."""
 
     left_out: tuple[int, ...]
     fit: Array
