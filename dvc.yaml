@@ -314,6 +314,10 @@ stages:
       outs:
         - artifacts/${key}/evaluate
         - reports/${key}/predictions.csv
+        - reports/${key}/model-card.html
+        - reports/${key}/run.safetensors
+        - reports/${key}/tables
+        - reports/${key}/figures
       metrics:
         - reports/${key}/metrics.json
       plots:

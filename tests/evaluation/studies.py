@@ -8,10 +8,13 @@ from cardiopipe.core.evidence import (
     Evidence,
     Fidelity,
     FoldChoice,
+    HeldOut,
     LearningCurve,
     Memberships,
     Predictions,
     Search,
+    Shuffles,
+    Subgroup,
 )
 from cardiopipe.core.recipe import STEPS
 
@@ -73,6 +76,17 @@ def full(name="age", rows=300):
             "few": predictions(123, 1, seed=2, folds=None, labels=(np.arange(123) > 7).astype(np.int8)),
             "all-ill": predictions(40, seed=3, folds=None, labels=np.ones(40, np.int8)),
         },
+        held_out=(
+            HeldOut(kind="time", name="later patients", trained_on=225, predictions=predictions(75, seed=4)),
+            HeldOut(kind="site", name=name, trained_on=150, predictions=predictions(150, 0.7, seed=5)),
+        ),
+        subgroups=(
+            Subgroup(column=name, level="= f", members=np.arange(rows) % 3 == 0),
+            Subgroup(column=name, level="not recorded", members=np.arange(rows) == 1),
+        ),
+        shuffles=Shuffles(
+            places=np.arange(rows), risks={"idle": own.risk, name: random.permutation(own.risk)}
+        ),
         choices=tuple(
             FoldChoice(
                 fold=fold,

@@ -56,6 +56,18 @@ def test_what_is_undefined_is_left_out():
     assert scores.external["well"].model.metrics["specificity"].defined
 
 
+def test_subgroups_and_held_out_patients_are_scored_on_their_own_rows(evidence, scores):
+    own, members, later = (
+        evidence.predictions,
+        evidence.subgroups[0].members,
+        evidence.held_out[0].predictions,
+    )
+    expected = roc_auc_score(own.labels[members], own.risk[members]), roc_auc_score(later.labels, later.risk)
+    assert (scores.subgroups[0].model.auc.value, scores.held_out[0].model.auc.value) == pytest.approx(
+        expected
+    )
+
+
 def test_scores_survive_storage(scores, tmp_path):
     scores.save(tmp_path / "scores")
     assert Scores.load(tmp_path / "scores").flat() == scores.flat()

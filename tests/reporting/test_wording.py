@@ -2,14 +2,33 @@ import numpy as np
 import pytest
 from tests.evaluation.studies import bare, full, predictions
 
+from cardiopipe.core.evidence import Subgroup
+from cardiopipe.core.findings import Finding, Findings
 from cardiopipe.evaluation.scores import score_study
 from cardiopipe.reporting.wording import conclusion, privacy
 
 
-def said(evidence):
-    return " ".join(
-        statement.text for statement in conclusion(evidence, score_study(evidence, resamples=200))
-    )
+def said(evidence, *findings):
+    scores, checked = score_study(evidence, resamples=200), Findings(expectations=1, findings=findings)
+    return " ".join(statement.text for statement in conclusion(evidence, scores, checked))
+
+
+def with_odds(change, rows=1000):
+    risk = predictions(rows).risk
+    odds = change(risk / (1 - risk))
+    return bare(predictions(rows, risk=odds / (1 + odds)))
+
+
+def with_a_rare_outcome_overstated():
+    random = np.random.default_rng(0)
+    risk = random.uniform(0, 0.08, 3000)
+    return bare(predictions(3000, risk=risk, labels=(random.random(3000) < risk / 2).astype(np.int8)))
+
+
+def with_a_subgroup_at_chance():
+    own, members = predictions(1000), np.arange(1000) < 200
+    own = own.model_copy(update={"risk": np.where(members, own.risk[::-1], own.risk)})
+    return bare(own, subgroups=(Subgroup(column="sex", level="= f", members=members),))
 
 
 @pytest.mark.parametrize(
@@ -45,6 +64,13 @@ def test_the_comparison_with_logistic_regression_follows_the_paired_interval():
         (bare(predictions(signal=4)), "gives the outcome away"),
         (bare(predictions(14)), "even the interval is unreliable"),
         (bare(predictions(risk=predictions().risk / 2)), "Its risks are too low"),
+        (with_odds(lambda odds: odds**2), "Its risks are too extreme"),
+        (with_odds(np.sqrt), "too close to the average"),
+        (with_a_rare_outcome_overstated(), "Its risks are too high"),
+        (with_a_subgroup_at_chance(), "clearly lower within sex = f"),
+        (bare(predictions(signal=0)), "Over no range of thresholds"),
+        (full("north"), "With later patients held out (75 patients) its AUC is"),
+        (full("north"), "With site north held out"),
         (bare(external={"far": predictions(2000, 0.6)}), "clearly lower"),
         (
             full(),
@@ -54,7 +80,15 @@ def test_the_comparison_with_logistic_regression_follows_the_paired_interval():
 )
 def test_a_remark_appears_only_when_it_applies(evidence, words):
     assert words in said(evidence)
-    assert words not in said(bare())
+    assert words not in said(bare(predictions(1000)))
+
+
+@pytest.mark.parametrize(
+    ("check", "shown"), [("leak", True), ("copy", True), ("sample size", True), ("range", False)]
+)
+def test_findings_that_bear_on_the_scores_are_in_the_conclusion(check, shown):
+    finding = Finding(cohort="demo", check=check, column=None, rows=3, action="kept", message="Look here.")
+    assert ("Look here. Action: kept." in said(bare(), finding)) == shown
 
 
 @pytest.mark.parametrize(

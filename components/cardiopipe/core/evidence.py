@@ -1,6 +1,6 @@
 """What a finished study hands to evaluation and the report. Nothing here is specific to tables."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from cardiopipe.core.recipe import Step
 from cardiopipe.core.records import Array, Record
@@ -33,6 +33,10 @@ class Predictions(Record):
     others: dict[str, Array]
     ablations: tuple[Ablation, ...] = ()
 
+    @property
+    def thresholds(self) -> Array | float:
+        return self.threshold if self.fold_thresholds is None else self.fold_thresholds
+
 
 class HeldOut(Record):
     """Later patients, or a site's, scored by a whole study of the rest."""
@@ -41,6 +45,41 @@ class HeldOut(Record):
     name: str
     trained_on: int
     predictions: Predictions
+
+
+class Subgroup(Record):
+    column: str
+    # Reads on from the column's name: `= female`, `under 50 years`.
+    level: str
+    # Marks its entries of the out-of-fold predictions.
+    members: Array
+
+
+class Shuffles(Record):
+    """Out-of-fold risks with each feature shuffled in turn."""
+
+    # Entries of the out-of-fold predictions. One that was shuffled several times appears as often.
+    places: Array
+    risks: dict[str, Array]
+
+
+class Run(Record):
+    """What `cardiopipe compare` needs. It lies beside the report, since a quick run keeps nothing else."""
+
+    FILE: ClassVar[str] = "run.safetensors"
+
+    recipe: str
+    # Of the steps that search.
+    samplers: dict[str, str]
+    provisional: bool
+    seed: int
+    resamples: int
+    rows: Array
+    keys: Array
+    labels: Array
+    groups: Array
+    folds: Array
+    risk: Array
 
 
 class FoldChoice(Record):
@@ -118,6 +157,8 @@ class Evidence(Record):
     # The final model on each external cohort.
     external: dict[str, Predictions]
     held_out: tuple[HeldOut, ...] = ()
+    subgroups: tuple[Subgroup, ...] = ()
+    shuffles: Shuffles | None = None
     choices: tuple[FoldChoice, ...]
     searches: tuple[Search, ...]
     curves: tuple[LearningCurve, ...]

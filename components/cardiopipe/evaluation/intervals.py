@@ -1,6 +1,7 @@
 """95% percentile bootstrap intervals, in which the patients of one group are drawn together."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from math import isnan, nan
 from typing import NamedTuple
 
@@ -89,6 +90,15 @@ class Bootstrap:
             areas | from_sums(dict(zip(names, model, strict=True)))
             for areas, model in zip(self.areas(risks), np.split(sums, len(risks)), strict=True)
         ]
+
+    def tallies(self, binnings: Sequence[Array], bins: int) -> list[tuple[Array, Array]]:
+        """For each way to put the rows in bins: its events and its patients, as samples × bins."""
+        cells = [2 * binning + self.labels.astype(int) for binning in binnings]
+        counts = np.empty((len(cells), self.resamples + 1, 2 * bins))
+        for index, sample in enumerate(chain.from_iterable(self._weights())):
+            weights = sample.astype(float).take(self.units)
+            counts[:, index] = [np.bincount(each, weights, 2 * bins) for each in cells]
+        return [(each[:, 1::2], each[:, 1::2] + each[:, ::2]) for each in counts]
 
     def _weights(self) -> Iterator[Array]:
         """Blocks of samples × groups: how often each group is drawn. The first is the cohort itself."""

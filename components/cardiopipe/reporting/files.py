@@ -2,23 +2,35 @@
 
 import csv
 import json
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from cardiopipe.core.evidence import Predictions
 from cardiopipe.core.records import Array
+from cardiopipe.core.spreadsheet import as_text
 from cardiopipe.evaluation import curves
 from cardiopipe.evaluation.scores import Scores
+from cardiopipe.reporting.table import Table
 
 
-def write_table(path: Path, columns: dict[str, Array]) -> None:
+def _write_rows(path: Path, rows: Iterable[Sequence[object]], encoding: str) -> None:
     """Numbers are written with every digit, so that reading them back gives the same floats."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
-        writer.writerows(zip(*(column.tolist() for column in columns.values()), strict=True))
+    with path.open("w", newline="", encoding=encoding) as file:
+        csv.writer(file, lineterminator="\n").writerows(rows)
+
+
+def write_columns(path: Path, columns: dict[str, Array]) -> None:
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    _write_rows(path, chain([list(columns)], rows), "utf-8")
+
+
+def write_table(path: Path, table: Table) -> None:
+    """For a spreadsheet: Excel needs the byte-order mark to read UTF-8."""
+    _write_rows(path, (list(map(as_text, record)) for record in table.records()), "utf-8-sig")
 
 
 def write_metrics(path: Path, scores: Scores) -> None:
@@ -33,13 +45,14 @@ def write_predictions(path: Path, predictions: Predictions) -> None:
         "fold": predictions.folds + 1,
         "label": predictions.labels.astype(int),
         "risk": predictions.risk,
+        "prediction": (predictions.risk >= predictions.thresholds).astype(int),
     } | {f"risk_{name.replace(':', '_')}": risk for name, risk in predictions.others.items()}
     order = np.argsort(predictions.rows, kind="stable")
-    write_table(path, {name: column[order] for name, column in columns.items()})
+    write_columns(path, {name: column[order] for name, column in columns.items()})
 
 
 def write_curves(folder: Path, predictions: Predictions) -> None:
     labels, risk = predictions.labels, predictions.risk
-    write_table(folder / "roc.csv", curves.roc(labels, risk))
-    write_table(folder / "precision_recall.csv", curves.precision_recall(labels, risk))
-    write_table(folder / "calibration.csv", curves.calibration(labels, risk, predictions.groups))
+    write_columns(folder / "roc.csv", curves.roc(labels, risk))
+    write_columns(folder / "precision_recall.csv", curves.precision_recall(labels, risk))
+    write_columns(folder / "calibration.csv", curves.calibration(labels, risk, predictions.groups))

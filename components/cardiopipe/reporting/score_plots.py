@@ -1,17 +1,20 @@
 """Plots of how well risks match outcomes. The first model or cohort given is drawn on top."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
 from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from cardiopipe.core.evidence import Predictions
 from cardiopipe.core.records import Array
 from cardiopipe.evaluation import curves
+from cardiopipe.evaluation.decisions import Decision
 from cardiopipe.evaluation.intervals import Estimate
+from cardiopipe.reporting.names import MODELS, OURS
 from cardiopipe.reporting.svg import COLOURS, GREY, clipped, inline, panel
 
 # Labels and risks, by the name to show.
@@ -95,10 +98,29 @@ def confusion(counts: Mapping[str, int]) -> Figure:
 
 
 @inline
-def differences(rows: list[tuple[str, Estimate]], label: str) -> Figure:
-    """A forest plot of paired differences."""
+def decision_curve(decisions: Sequence[Decision]) -> Figure:
+    figure, axes = panel("Threshold", "Net benefit", width=7, height=3.4, left=0.75)
+    x = [each.threshold for each in decisions]
+    values, lows, highs = np.array([each.benefit for each in decisions]).T
+    axes.fill_between(x, lows, highs, color=COLOURS[0], alpha=0.15, linewidth=0)
+    axes.plot(x, values, color=COLOURS[0], linewidth=2.2, zorder=3, label=OURS)
+    if logistic := [each.logistic_benefit.value for each in decisions if each.logistic_benefit]:
+        axes.plot(x, logistic, color=COLOURS[1], label=MODELS["logistic"])
+    axes.plot(
+        x, [each.flag_all_benefit.value for each in decisions], "--", color="black", label="Flag everyone"
+    )
+    axes.axhline(0, color=GREY, linestyle=":", label="Flag no one")
+    top = 1.1 * max(highs.max(), decisions[0].flag_all_benefit.value, 0.001)
+    axes.set(xlim=(0, x[-1]), ylim=(-0.15 * top, top))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(loc="upper right")
+    return figure
+
+
+@inline
+def forest(rows: Sequence[tuple[str, Estimate]], label: str, reference: float = 0) -> Figure:
     figure, axes = panel(label, "", width=7, height=0.8 + 0.3 * len(rows), left=2.6)
-    axes.axvline(0, color=GREY, linestyle=":", linewidth=1)
+    axes.axvline(reference, color=GREY, linestyle=":", linewidth=1)
     values, lows, highs = np.array([estimate for _, estimate in rows]).T
     axes.hlines(range(len(rows)), lows, highs, color=COLOURS[0])
     axes.plot(values, range(len(rows)), "o", color=COLOURS[0], markersize=5)

@@ -68,4 +68,6 @@ def panel(
 
 
 def clipped(text: str, most: int = 26) -> str:
+    """Also without control characters, which an SVG file may not hold."""
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
     return text if len(text) <= most else text[: most - 1] + "…"

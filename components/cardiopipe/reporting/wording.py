@@ -1,13 +1,18 @@
 """What the scores mean, in plain words."""
 
+from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from cardiopipe.core.evidence import Evidence, Fidelity
+from cardiopipe.core.findings import Findings
 from cardiopipe.core.records import Array
+from cardiopipe.evaluation.decisions import Decision
 from cardiopipe.evaluation.intervals import Estimate
 from cardiopipe.evaluation.scores import CohortScores, Scores
+from cardiopipe.reporting.names import STEPS, held_out_name, listed, subgroup_name, threshold
 from cardiopipe.reporting.page import counted, interval, number, percent
 
 WEAK_AUC = 0.7
@@ -17,44 +22,13 @@ SUSPECT_AUC = 0.97
 FEW = 10
 # A mean risk this far from the observed share is worth a reader's attention.
 MISCALIBRATED = 0.05
+# So are a calibration slope this far from 1, and an intercept this far from 0, whose intervals exclude those.
+OFF_SLOPE, OFF_INTERCEPT = 0.2, 0.3
+# The findings that bear on whether the scores can be believed, with the words that introduce them.
+GRAVE = {"leak": "Possible leak", "copy": "Known copy", "sample size": "Sample size"}
 # Synthetic rows against held-out patients: the ratio of their distances, and the excess share of copies.
 TOO_CLOSE = 0.8
 TOO_MANY_COPIES = 0.01
-
-METRICS = {
-    "roc_auc": "ROC AUC",
-    "pr_auc": "Precision-recall AUC",
-    "brier": "Brier score ↓",
-    "log_loss": "Log-loss ↓",
-    "accuracy": "Accuracy",
-    "sensitivity": "Sensitivity (recall)",
-    "specificity": "Specificity",
-    "precision": "Precision (PPV)",
-    "npv": "Negative predictive value",
-    "f1": "F1",
-    "mcc": "Matthews correlation",
-    "g_measure": "G-measure",
-    "fnr": "False negative rate ↓",
-    "fpr": "False positive rate ↓",
-    "fdr": "False discovery rate ↓",
-}
-MODELS = {
-    "network": "Network alone",
-    "logistic": "Logistic regression",
-    "boosted": "Boosted trees",
-    "svm": "SVM",
-    "linear-svm": "Linear SVM",
-    "ann": "Plain neural network",
-    "forest": "Random forest",
-    "knn": "Nearest neighbours",
-    "bagging": "Bagged trees",
-}
-STEPS = {
-    "cluster": "K-modes cluster",
-    "select": "Feature selection",
-    "augment": "Synthetic rows",
-    "reduce": "PCA",
-}
 
 
 class Statement(NamedTuple):
@@ -62,25 +36,37 @@ class Statement(NamedTuple):
     caution: bool = False
 
 
-def conclusion(evidence: Evidence, scores: Scores) -> list[Statement]:
+def conclusion(evidence: Evidence, scores: Scores, findings: Findings) -> list[Statement]:
     """The first statement is the headline."""
     own = scores.own
     statements = [_headline(own.model.auc)]
     if evidence.provisional:
         text = "This result is provisional: the run was quick or had settings overridden. Do not quote it."
         statements.append(Statement(text, caution=True))
+    statements += _grave(findings, evidence)
     if own.model.auc.defined:
         statements += [_discrimination(own), _at_threshold(own, evidence.predictions.threshold)]
+        statements += [_calibration(own), _benefit(scores.decisions)]
         if own.model.over_logistic:
             statements.append(_against_logistic(own.model.over_logistic))
         if own.model.auc.value >= SUSPECT_AUC:
             text = "Clinical data seldom gives so high a score. Check that no feature gives the outcome away."
             statements.append(Statement(text, caution=True))
-    if doubts := (_too_few(own) + _miscalibration(own)).strip():
-        statements.append(Statement(doubts, caution=True))
+    if doubt := _too_few(own).strip():
+        statements.append(Statement(doubt, caution=True))
+    lower = [
+        f"{subgroup_name(group)} ({number(scored.model.auc.value)})"
+        for group, scored in zip(evidence.subgroups, scores.subgroups, strict=True)
+        if scored.model.auc.high < own.model.auc.low
+    ]
+    if lower:
+        statements.append(Statement(f"Its AUC is clearly lower within {listed(lower, 'and')}."))
     if own.ablations:
         statements.append(_steps(own))
-    statements += [_external(name, cohort, own) for name, cohort in scores.external.items()]
+    for part, cohort in zip(evidence.held_out, scores.held_out, strict=True):
+        statements.append(_elsewhere(f"With {held_out_name(part)} held out", cohort, own))
+    for name, cohort in scores.external.items():
+        statements.append(_elsewhere(f"In the external cohort {name}", cohort, own))
     if not scores.external:
         statements.append(Statement("It has not been tested on patients from another source."))
     return statements
@@ -109,7 +95,7 @@ def privacy(fidelity: Fidelity) -> Statement:
     return Statement("These checks show no sign of copying. They do not prove that the rows are anonymous.")
 
 
-def _with_interval(figure: Estimate, signed: bool = False) -> str:
+def with_interval(figure: Estimate, signed: bool = False) -> str:
     return f"{number(figure.value, signed=signed)} (95% interval {interval(figure, signed=signed)})"
 
 
@@ -126,24 +112,62 @@ def _headline(auc: Estimate) -> Statement:
     return Statement(f"The model is {degree} at telling patients with the outcome from those without.")
 
 
+def _grave(findings: Findings, evidence: Evidence) -> list[Statement]:
+    return [
+        Statement(
+            f"{GRAVE[each.check]}{f' ({each.cohort})' if each.cohort in evidence.external else ''}: "
+            f"{each.message.rstrip('.')}. Action: {each.action.rstrip('.')}.",
+            caution=True,
+        )
+        for each in findings.findings
+        if each.check in GRAVE
+    ]
+
+
+def _calibration(own: CohortScores) -> Statement:
+    slope, faults = own.calibration.slope, _miscalibration(own)
+    if not slope.defined:
+        return Statement(faults.strip() or "Its calibration slope cannot be estimated.", caution=True)
+    if slope.high < 1 and slope.value < 1 - OFF_SLOPE:
+        faults += " Its risks are too extreme."
+    elif slope.low > 1 and slope.value > 1 + OFF_SLOPE:
+        faults += " Its risks stay too close to the average."
+    opening = faults.strip() or "Its risks show no clear miscalibration."
+    figures = f"{number(slope.value, 2)} (95% interval {interval(slope, 2)})"
+    return Statement(f"{opening} The calibration slope is {figures}, where 1 is ideal.", caution=bool(faults))
+
+
+def _benefit(decisions: Sequence[Decision]) -> Statement:
+    """Names the longest unbroken run of thresholds at which the gain's interval is above 0."""
+    runs = [list(run) for gains, run in groupby(decisions, lambda each: each.gain.low > 0) if gains]
+    best = max(runs, key=lambda run: run[-1].threshold - run[0].threshold, default=[])
+    if len(best) < 2:
+        text = "Over no range of thresholds does acting on it clearly beat flagging everyone or no one."
+        return Statement(text, caution=True)
+    return Statement(
+        "Acting on it clearly beats flagging everyone or no one at thresholds from "
+        f"{threshold(best[0].threshold)} to {threshold(best[-1].threshold)}."
+    )
+
+
 def _discrimination(own: CohortScores) -> Statement:
     return Statement(
         f"On {counted(own.patients, 'patient')}, {own.events:,} of them with the outcome, its AUC is "
-        f"{_with_interval(own.model.auc)}, where 0.5 is chance and 1 is perfect. "
+        f"{with_interval(own.model.auc)}, where 0.5 is chance and 1 is perfect. "
         "Each patient was scored by a model that had never seen them."
     )
 
 
-def _at_threshold(own: CohortScores, threshold: float) -> Statement:
+def _at_threshold(own: CohortScores, risk: float) -> Statement:
     metrics = own.model.metrics
     return Statement(
-        f"Flagging a risk of {threshold * 100:.3g}% or more finds {percent(metrics['sensitivity'].value)} "
+        f"Flagging a risk of {threshold(risk)} or more finds {percent(metrics['sensitivity'].value)} "
         f"of those with the outcome, and wrongly flags {percent(metrics['fpr'].value)} of the rest."
     )
 
 
 def _against_logistic(gain: Estimate) -> Statement:
-    difference = f"the difference in AUC is {_with_interval(gain, signed=True)}"
+    difference = f"the difference in AUC is {with_interval(gain, signed=True)}"
     if gain.low > 0:
         return Statement(f"It is better than logistic regression: {difference}.")
     if gain.high < 0:
@@ -162,8 +186,8 @@ def _steps(own: CohortScores) -> Statement:
     return Statement(" ".join(["The network was refitted with and without the papers' steps.", *found]))
 
 
-def _external(name: str, cohort: CohortScores, own: CohortScores) -> Statement:
-    opening, auc = f"In the external cohort {name} ({counted(cohort.patients, 'patient')})", cohort.model.auc
+def _elsewhere(place: str, cohort: CohortScores, own: CohortScores) -> Statement:
+    opening, auc = f"{place} ({counted(cohort.patients, 'patient')})", cohort.model.auc
     if not auc.defined:
         cause = "every patient has the same outcome" if cohort.patients else "no outcome is known"
         return Statement(f"{opening} {cause}, so there is no AUC.")
@@ -172,9 +196,7 @@ def _external(name: str, cohort: CohortScores, own: CohortScores) -> Statement:
         shortfall = ", no better than chance"
     elif auc.high < own.model.auc.low:
         shortfall = ", clearly lower"
-    text = (
-        f"{opening} its AUC is {_with_interval(auc)}{shortfall}.{_too_few(cohort)}{_miscalibration(cohort)}"
-    )
+    text = f"{opening} its AUC is {with_interval(auc)}{shortfall}.{_too_few(cohort)}{_miscalibration(cohort)}"
     return Statement(text, caution=auc.low <= 0.5)
 
 
@@ -188,9 +210,13 @@ def _too_few(cohort: CohortScores) -> str:
 def _miscalibration(cohort: CohortScores) -> str:
     observed, predicted = cohort.events / cohort.patients, cohort.mean_risk
     two_errors = 2 * (predicted * (1 - predicted) / cohort.patients) ** 0.5
-    if abs(predicted - observed) <= max(MISCALIBRATED, two_errors):
+    # For a rare outcome, a risk that is twice too high is still within a few points.
+    intercept = cohort.calibration.intercept
+    off_in_odds = abs(intercept.value) > OFF_INTERCEPT and intercept.low * intercept.high > 0
+    if abs(predicted - observed) <= max(MISCALIBRATED, two_errors) and not off_in_odds:
         return ""
+    digits = int(min(observed, predicted) < 0.1)
     return (
         f" Its risks are too {'high' if predicted > observed else 'low'}: "
-        f"{percent(predicted)} on average, where {percent(observed)} had the outcome."
+        f"{percent(predicted, digits)} on average, where {percent(observed, digits)} had the outcome."
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from cardiopipe.cohorts.folds import FoldPlan, Outer, linked_groups
 from cardiopipe.core.cohort import Cohort
-from cardiopipe.core.evidence import Ablation, FoldChoice, HeldOut, Memberships, Predictions, Search
+from cardiopipe.core.evidence import Ablation, FoldChoice, HeldOut, Memberships, Predictions, Search, Shuffles
 from cardiopipe.core.network import ARCHITECTURES, SHAPE_FIELDS
 from cardiopipe.core.parallel import parallel_map
 from cardiopipe.core.recipe import Baseline
@@ -16,6 +16,7 @@ from cardiopipe.features.menus import Menus
 from cardiopipe.models.fuzzy import spreads
 from cardiopipe.models.logistic import sigmoid
 from cardiopipe.search.candidates import Outcome, Tuning
+from cardiopipe.search.importance import shuffle_features
 from cardiopipe.search.winners import FoldModels, Winners
 
 
@@ -82,6 +83,10 @@ class Results:
             )
             for each, models in zip(self.plan.holdouts, self.winners.holdouts, strict=True)
         )
+
+    def shuffles(self, seed: int) -> Shuffles:
+        models = [fold.served.risk for fold in self.winners.folds]
+        return shuffle_features(self.cohort, self.plan.folds, models, seed)
 
     def _outcomes(self) -> dict[Outer, dict[str, Outcome]]:
         """Of the outer folds and the final model."""

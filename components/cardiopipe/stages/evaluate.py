@@ -1,16 +1,19 @@
 """Scores the out-of-fold risks, and writes the report and the model bundle."""
 
 import hashlib
+import json
 import shutil
 from pathlib import Path
 
-from cardiopipe.core.cohort import Cohorts
-from cardiopipe.core.evidence import Evidence, Fidelity
+from cardiopipe.core.cohort import Cohort, Cohorts
+from cardiopipe.core.evidence import Evidence, Fidelity, Run
 from cardiopipe.core.findings import Findings
 from cardiopipe.evaluation.scores import score_study
+from cardiopipe.evaluation.subgroups import find_subgroups
 from cardiopipe.features.profiles import profile_clusters
 from cardiopipe.registry.bundle import write_bundle
-from cardiopipe.registry.manifest import REPORT, Reference
+from cardiopipe.registry.manifest import PARAMS, REPORT, Reference
+from cardiopipe.reporting.material import Material
 from cardiopipe.reporting.study import write_report
 from cardiopipe.search.candidates import Tuning
 from cardiopipe.search.evidence import Results
@@ -24,20 +27,24 @@ def run(context: Context) -> None:
     results = Results(
         cohort, plan, read_menus(context), context.read("tune", Tuning), context.read("train", Winners)
     )
-    evidence = _evidence(context, results)
+    cohorts, findings = context.read("prepare", Cohorts), context.read("validate", Findings)
+    evidence = _evidence(context, results, cohorts)
     scores = score_study(evidence, resamples=context.recipe.evaluate.resamples)
     context.write(scores)
-    write_report(context.reports, evidence, scores, cohort.about, context.read("validate", Findings))
+    min_usable = context.params.predict.min_usable
+    write_report(context.reports, Material(evidence, scores, cohorts, findings, context.recipe, min_usable))
+    _run(context, cohort, evidence).save(context.reports / Run.FILE)
     reference = Reference(cohort=cohort, risk=evidence.predictions.risk)
     write_bundle(
         context.folder() / "bundle", results.winners.final.served, reference, scores.flat(), evidence.lineage
     )
+    (context.folder() / "bundle" / PARAMS).write_text(_settings(context), encoding="utf-8")
     # Each version keeps its report. `register` publishes it, with the gate's decision.
-    shutil.move(context.reports / REPORT, context.folder() / "bundle")
+    shutil.move(context.reports / REPORT, context.folder() / "bundle" / REPORT)
 
 
-def _evidence(context: Context, results: Results) -> Evidence:
-    cohorts, seed, menus = context.read("prepare", Cohorts), context.params.seed, results.menus
+def _evidence(context: Context, results: Results, cohorts: Cohorts) -> Evidence:
+    seed, menus = context.params.seed, results.menus
     labelled = {name: each.labelled() for name, each in cohorts.external.items()}
     return Evidence(
         study=context.name,
@@ -49,6 +56,8 @@ def _evidence(context: Context, results: Results) -> Evidence:
         predictions=results.out_of_fold(context.recipe.evaluate.baselines, seed),
         external={name: results.external(each) for name, each in labelled.items() if len(each)},
         held_out=results.held_out(),
+        subgroups=find_subgroups(results.cohort),
+        shuffles=results.shuffles(seed),
         choices=results.choices(),
         searches=results.searches(),
         curves=results.winners.curves,
@@ -60,6 +69,20 @@ def _evidence(context: Context, results: Results) -> Evidence:
         notes=_notes(context, results),
         seconds_per_1000_rows=results.seconds_per_1000_rows(),
         lineage=_lineage(context),
+    )
+
+
+def _run(context: Context, cohort: Cohort, evidence: Evidence) -> Run:
+    recipe, own = context.recipe, evidence.predictions
+    searched = {"select": recipe.select.use != "never", "tune": bool(evidence.searches)}
+    return Run(
+        recipe=evidence.recipe,
+        samplers={step: getattr(recipe, step).sampler for step, used in searched.items() if used},
+        provisional=evidence.provisional,
+        seed=evidence.seed,
+        resamples=recipe.evaluate.resamples,
+        keys=cohort.keys,
+        **{part: getattr(own, part) for part in ("rows", "labels", "groups", "folds", "risk")},
     )
 
 
@@ -87,12 +110,16 @@ def _notes(context: Context, results: Results) -> tuple[str, ...]:
     return tuple(notes)
 
 
+def _settings(context: Context) -> str:
+    """Every parameter that shapes the model, as JSON."""
+    tree = context.params.model_dump(mode="json", include={"seed", "split"})
+    return json.dumps(tree | {"recipe": context.recipe.model_dump(mode="json")}, indent=2) + "\n"
+
+
 def _lineage(context: Context) -> dict[str, str]:
-    params = context.params
-    settings = f"{params.seed}{params.split.model_dump_json()}{context.recipe.model_dump_json()}"
     contents = {
         "data": [file.read_bytes() for file in sorted(context.folder("prepare").iterdir())],
-        "parameters": [settings.encode()],
+        "parameters": [_settings(context).encode()],
         "code": [file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py"))],
     }
     return {name: hashlib.sha256(b"".join(parts)).hexdigest() for name, parts in contents.items()}

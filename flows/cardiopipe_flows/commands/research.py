@@ -12,6 +12,19 @@ app = Typer()
 
 
 @app.command()
+def compare(
+    studies: Annotated[
+        list[str], Argument(metavar="STUDY...", help="Studies of one cohort. The first is the reference.")
+    ],
+) -> None:
+    """Compare studies' latest reports, as paired differences on their shared folds."""
+    from cardiopipe.evaluation.comparison import compare_studies
+    from cardiopipe.reporting.comparison import describe
+
+    print(describe(compare_studies(Workspace.find(), studies)))
+
+
+@app.command()
 def synthesize(
     study: StudyName,
     count: Annotated[int, Option("--rows", "-n", metavar="N", help="How many rows to make.")],
