@@ -17,4 +17,6 @@ class FeedSettings(Settings):
     follow_up_days: float = Field(0, ge=0)
     window_rows: int = Field(60, ge=2)
     silence_days: float = Field(7, gt=0)
+    # An episode of drift ends after this many windows in a row without it.
+    calm_windows: int = Field(3, ge=1)
     notify: tuple[str, ...] = ()

@@ -1,19 +1,22 @@
-"""Read the study's cohort and its external cohorts into typed tables."""
+"""Read the study's cohort, the rows accepted since, and its external cohorts into typed tables."""
 
 import logging
 
 import pandas as pd
 
+from cardiopipe.cohorts.cells import find_columns
+from cardiopipe.cohorts.conform import read_labels, required_columns
 from cardiopipe.cohorts.external import external_schema
-from cardiopipe.cohorts.inference import load_schema
 from cardiopipe.cohorts.known import KNOWN
 from cardiopipe.cohorts.reading import read_table
-from cardiopipe.cohorts.sources import is_published, read_known
+from cardiopipe.cohorts.sources import read_known
 from cardiopipe.cohorts.tables import Ingested, save_table, table_path
 from cardiopipe.core.errors import UserError, unknown
 from cardiopipe.core.findings import Finding
 from cardiopipe.core.params import PUBLIC_SOURCE
 from cardiopipe.core.schema import Schema
+from cardiopipe.feed.accepted import among, joined, read_releases, releases
+from cardiopipe.feed.source import read_source, study_schema
 from cardiopipe.stages.context import Context
 
 log = logging.getLogger(__name__)
@@ -21,51 +24,78 @@ log = logging.getLogger(__name__)
 
 def run(context: Context) -> None:
     workspace, study = context.workspace, context.study
-    own = _schema(context)
-    for name in study.external:
-        if name not in KNOWN:
-            raise UserError(unknown("external cohort", name, KNOWN))
-    external = tuple(external_schema(own, KNOWN[name].schema) for name in dict.fromkeys(study.external))
+    own = study_schema(workspace, study)
+    others = [_read_external(context, own, name) for name in dict.fromkeys(study.external)]
+    frame, about_source = read_source(workspace, context.name, study, own)
+    findings = list(about_source)
 
-    frame, findings = _read_own(context, own)
+    accepted = releases(workspace.accepted(context.name))
+    if accepted:
+        records = read_releases(accepted, own)
+        before, frame = len(frame), joined(frame, records, own)
+        findings.append(_joined(own, len(frame) - before))
+        others = [kept for other in others if (kept := _without(*other, records, findings))]
+
     save_table(frame, own, table_path(context.folder()))
     log.info("Read %s rows of %s.", f"{len(frame):,}", own.name)
-    source = workspace.root / study.source
-    folder = source if source.is_dir() else workspace.root / PUBLIC_SOURCE
-    for schema in external:
-        frame = read_known(KNOWN[schema.name], folder, workspace.downloads)
-        save_table(frame, schema, table_path(context.folder(), schema))
-    context.write(Ingested(own=own, external=external, findings=findings))
+    for schema, table in others:
+        save_table(table.reset_index(drop=True), schema, table_path(context.folder(), schema))
+    external, names = tuple(schema for schema, _ in others), tuple(file.name for file in accepted)
+    context.write(Ingested(own=own, external=external, findings=tuple(findings), releases=names))
+    # DVC hashes the folder afterwards, and would take this table for that of the later rows too.
+    if releases(workspace.accepted(context.name)) != accepted:
+        raise UserError(f"New rows of '{context.name}' were accepted while ingest was running. Run it again.")
 
 
-def _schema(context: Context) -> Schema:
-    name = context.study.cohort
-    if name in KNOWN:
-        return KNOWN[name].schema
-    path = context.workspace.schema(name)
-    if not path.is_file():
-        names = [*KNOWN, *sorted(file.stem for file in path.parent.glob("*.yaml"))]
-        raise UserError(f"{unknown('cohort', name, names)} `cardiopipe add STUDY --from FILE` adds your own.")
-    # A copied schema file still carries the name of the cohort that it was copied from.
-    return load_schema(path).model_copy(update={"name": name})
+def _read_external(context: Context, own: Schema, name: str) -> tuple[Schema, pd.DataFrame]:
+    workspace = context.workspace
+    folder = workspace.external(context.name)
+    files = sorted(file for file in folder.glob("*.*") if file.is_file() and not file.name.startswith("."))
+    named = [file for file in files if file.stem == name]
+    if len(named) > 1:
+        raise UserError(f"{folder} has several files named '{name}'. Keep one.")
+    if named:
+        table = read_table(named[0], own)
+        roles = {"id": own.id, "group": own.group, "time": own.time, "site": own.site}
+        absent = [role for role, column in roles.items() if column and not find_columns(table, [column])]
+        return own.model_copy(update={"name": name, "title": "", "credit": ""} | dict.fromkeys(absent)), table
+    if name not in KNOWN:
+        names = [*KNOWN, *(file.stem for file in files)]
+        raise UserError(f"{unknown('external cohort', name, names)} Your own files go in {folder}.")
+    schema = external_schema(own, KNOWN[name].schema)
+    source = workspace.root / context.study.source
+    public = source if source.is_dir() else workspace.root / PUBLIC_SOURCE
+    return schema, read_known(KNOWN[name], public, workspace.downloads)
 
 
-def _read_own(context: Context, schema: Schema) -> tuple[pd.DataFrame, tuple[Finding, ...]]:
-    known = KNOWN.get(schema.name)
-    source = context.workspace.root / context.study.source
-    if known and (source.is_dir() or context.study.source == PUBLIC_SOURCE):
-        return read_known(known, source, context.workspace.downloads), ()
-    if not source.is_file():
-        raise UserError(
-            f"The source of '{context.name}', {context.study.source}, is not a file. "
-            "Put the table there, or correct `source` in params.yaml."
-        )
-    changed = known is not None and not is_published(known, source)
-    frame = read_table(source, schema)
-    if not changed:
-        return frame, ()
-    message = f"The file is not {schema.name} as published, so its scores are not that cohort's."
-    finding = Finding(
-        cohort=schema.name, check="checksum", column=None, rows=len(frame), action="kept", message=message
+def _joined(schema: Schema, added: int) -> Finding:
+    message = f"Later files have added {added:,} rows to the source, and may have corrected others."
+    return Finding(
+        cohort=schema.name, check="new rows", column=None, rows=added, action="kept", message=message
     )
-    return frame, (finding,)
+
+
+def _without(
+    schema: Schema, table: pd.DataFrame, records: pd.DataFrame, findings: list[Finding]
+) -> tuple[Schema, pd.DataFrame] | None:
+    """Patients who join training leave external validation. None if the rest can no longer test a model."""
+    rest = table[~among(table, records, schema)]
+    if len(rest) == len(table):
+        return schema, table
+    outcomes = required_columns(rest, [schema.outcome.name], schema)[schema.outcome.name]
+    usable = {0, 1} <= set(read_labels(outcomes, schema.outcome).tolist())
+    gone = len(table) - len(rest)
+    message = f"{gone:,} of its {len(table):,} patients have joined training"
+    findings.append(
+        Finding(
+            cohort=schema.name,
+            check="overlap",
+            column=None,
+            rows=gone if usable else len(table),
+            action="left out of external validation",
+            message=f"{message}."
+            if usable or rest.empty
+            else f"{message}, and the rest lack an outcome's class.",
+        )
+    )
+    return (schema, rest) if usable else None

@@ -1,0 +1,139 @@
+"""Tells a broken feed from changed patients.
+
+A fault is a difference that one mechanical slip explains: scaling a number, exchanging two codes or losing a
+column. The reference is the study's source, so that what a feed has brought never excuses what it brings next.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy.special import ndtr
+
+from cardiopipe.core.cohort import UNLABELLED
+from cardiopipe.core.records import Array
+from cardiopipe.core.schema import Column, Schema
+from cardiopipe.monitoring.comparisons import compare_levels, compare_numbers
+
+# A column is emptied if it keeps less than this part of its usual share of filled cells.
+EMPTIED = 0.2
+# The least factor between two units, as with haemoglobin in g/dl and mmol/l (1.6).
+LEAST_FACTOR = 1.5
+# A slip must move a distribution this far, and undoing it must leave no more than this part of the distance.
+LEAST_DISTANCE = 0.2
+LEFT_OVER = 1 / 3
+# Fewer odd cells than this are slips of the pen.
+FEW = 3
+
+
+@dataclass(frozen=True)
+class Fault:
+    column: str
+    kind: str
+    message: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}: {self.column}"
+
+
+@dataclass(frozen=True)
+class Inspector:
+    schema: Schema
+    values: Array
+    labels: Array
+    false_alarms: float
+
+    @property
+    def level(self) -> float:
+        return self.false_alarms / (len(self.schema.measured) + 1)
+
+    def features(self, values: Array, unusable: Array | None = None) -> list[Fault]:
+        bad = np.zeros(values.shape, bool) if unusable is None else unusable
+        columns = zip(self.schema.measured, self.values.T, values.T, bad.T, strict=True)
+        return [fault for each in columns if len(values) and (fault := next(self._faults(*each), None))]
+
+    def outcome(self, values: Array, labels: Array) -> list[Fault]:
+        """Swapped outcomes: the patients who look like the source's cases are the ones without the event."""
+        # Categories count by their codes, which is crude, but only a direction is needed.
+        known = self.labels != UNLABELLED
+        reference = np.ma.masked_invalid(self.values[known])
+        mean, spread = reference.mean(axis=0).filled(0), reference.std(axis=0).filled(0)
+        before, now = (
+            np.nan_to_num((each - mean) / np.where(spread > 0, spread, np.inf)).clip(-3, 3)
+            for each in (self.values[known], values[labels != UNLABELLED])
+        )
+        cases, seen = self.labels[known], labels[labels != UNLABELLED]
+        if not len(cases) or len(np.unique(seen)) < 2:
+            return []
+        score = now @ (before.T @ (cases - cases.mean()))
+        correlation = np.corrcoef(score, seen)[0, 1] if score.std() else 0.0
+        # With the labels shuffled, a correlation has mean 0 and variance 1 / (n − 1).
+        if correlation > -LEAST_DISTANCE or ndtr(correlation * (len(seen) - 1) ** 0.5) > self.level:
+            return []
+        name = self.schema.outcome.name
+        return [Fault(name, "codes", f"the outcome '{name}' seems to have its two codes swapped")]
+
+    def _faults(self, column: Column, reference: Array, batch: Array, unusable: Array) -> Iterator[Fault]:
+        name, rows = column.name, len(batch)
+        before, now = reference[~np.isnan(reference)], batch[~np.isnan(batch)]
+        bad = int(unusable.sum())
+        if bad > len(now) and bad >= min(FEW, max(rows, 2)):
+            other = "other codes" if column.levels else "another unit"
+            yield Fault(
+                name, "unusable", f"'{name}' is unusable in {bad:,} of {rows:,} rows, as with {other}"
+            )
+        gaps = compare_levels(np.isnan(reference), np.isnan(batch))
+        if len(now) / rows < EMPTIED * len(before) / len(reference) and gaps.p_value <= self.level:
+            yield Fault(name, "emptied", f"'{name}' is empty in {rows - len(now):,} of {rows:,} rows")
+        if len(before) and len(now):
+            yield from (self._swapped if column.levels else self._scaled)(column, before, now)
+
+    def _scaled(self, column: Column, before: Array, now: Array) -> Iterator[Fault]:
+        name = column.name
+        found = compare_numbers(before, now)
+        clear = found.p_value <= self.level and found.distance >= LEAST_DISTANCE
+        if clear and np.ptp(now) == 0:
+            yield Fault(name, "emptied", f"'{name}' has the same value in every row")
+        usual, seen = (np.quantile(np.abs(each), 0.75) for each in (before, now))
+        if not usual or not seen or 1 / LEAST_FACTOR < seen / usual < LEAST_FACTOR:
+            return
+        undone = compare_numbers(before, now * usual / seen)
+        explained = undone.distance <= LEFT_OVER * found.distance or undone.p_value > 0.05
+        # Too few rows for a test, but none is anywhere near the source's.
+        apart = len(now) > 1 and (now.min() > 2 * before.max() > 0 or 0 < 2 * now.max() < before.min())
+        if (clear and explained) or apart:
+            size = f"{float(f'{seen / usual:.2g}'):g} times its usual size"
+            yield Fault(name, "unit", f"'{name}' is about {size}, as with another unit")
+
+    def _swapped(self, column: Column, before: Array, now: Array) -> Iterator[Fault]:
+        found = compare_levels(before, now)
+        if found.p_value > self.level or found.distance < LEAST_DISTANCE:
+            return
+        usual, seen = (
+            np.bincount(c.astype(int), minlength=len(column.levels)) / len(c) for c in (before, now)
+        )
+
+        def gap(pair: tuple[int, int]) -> float:
+            a, b = pair
+            kept = abs(usual[a] - seen[a]) + abs(usual[b] - seen[b])
+            return float(abs(usual[a] - seen[b]) + abs(usual[b] - seen[a]) - kept)
+
+        a, b = min(combinations(range(len(column.levels)), 2), key=gap)
+        undone = compare_levels(before, np.select([now == a, now == b], [b, a], now))
+        if undone.distance <= LEFT_OVER * found.distance or undone.p_value > 0.05:
+            codes = f"{column.levels[a]} and {column.levels[b]}"
+            yield Fault(column.name, "codes", f"'{column.name}' seems to have its codes {codes} swapped")
+
+
+def exchanged(name: str, before: Array, after: Array, least: int) -> list[Fault]:
+    """Known patients whose two codes have all changed places. This shows even if both are equally common."""
+    pairs = np.column_stack([before, after])
+    pairs = pairs[(pairs >= 0).all(axis=1)]
+    changes, counts = np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]]), axis=0, return_counts=True)
+    for pair, count in zip(changes, counts, strict=True):
+        had = pairs[np.isin(pairs[:, 0], pair), 0]
+        if count >= max(least, 0.9 * len(had)) and len(np.unique(had)) == 2:
+            return [Fault(name, "codes", f"'{name}' has two codes swapped in {count:,} known patients")]
+    return []
