@@ -83,9 +83,8 @@ def replicate_dcfnn(bench: Bench) -> Replication:
         ("Nested cross-validation, with selection and tuning in each fold", honest["network"]),
     ]
     remarks = [
-        f"We found no protocol that reaches the reported figures. Scored on its own training rows, the "
-        f"network gets {on_training}%. The paper's selected features omit blood pressure, "
-        "the strongest predictor.",
+        f"Even on its own training rows, the protocol's network scores {on_training.value:.1f}%. The paper's "
+        "selected features omit blood pressure, the strongest predictor.",
         "The paper gives no layer sizes, so they are ours. The protocol uses the first 60,000 rows, and "
         f"batches of {batch} where the paper has 5. Two further baselines are not defined there, "
         "and were not run.",

@@ -57,7 +57,7 @@ def as_markdown(papers: Sequence[Replication], notes: Sequence[str]) -> str:
         (
             paper.recipe,
             each.name,
-            f"{each.reported:.1f}",
+            f"{each.reported:.2f}",
             each.protocol or "–",
             each.honest or "–",
             each.verdict,
