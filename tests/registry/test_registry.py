@@ -1,28 +1,25 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 import pandas as pd
 import pytest
-from tests.planted import CHECKOUT, clinic, params_for, run_stages
+from tests.planted import CHECKOUT
+from tests.registry.trained import altered
 
 import cardiopipe
 from cardiopipe.core.errors import UserError
-from cardiopipe.core.recipe import STEPS
 from cardiopipe.core.release import GateSettings
-from cardiopipe.registry.bundle import Model, write_bundle
+from cardiopipe.registry.bundle import Model
+from cardiopipe.registry.choices import promote, roll_back
 from cardiopipe.registry.gate import champion_risks, submit
 from cardiopipe.registry.manifest import Reference
 from cardiopipe.registry.store import Registry
+from cardiopipe.reporting.gate import MARKER, with_decision
 
 GATE, PROVISIONAL = GateSettings(), GateSettings(provisional=True)
-
-
-@pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    brief = {"split.folds": 3, "tune.trials": 2, "tune.epochs": 5, "evaluate.resamples": 100}
-    params = params_for("auto", brief | {f"{step}.use": "never" for step in STEPS})
-    return Model.open(run_stages(tmp_path_factory.mktemp("study"), params, clinic(300)).folder() / "bundle")
 
 
 @pytest.fixture
@@ -32,13 +29,8 @@ def registry(tmp_path):
 
 @pytest.fixture
 def variant(model, tmp_path):
-    """Makes a bundle whose out-of-fold risks are the model's with noise added."""
-
-    def make(noise, low=0.7):
-        risk = model.reference_risk + noise * np.random.default_rng(0).standard_normal(300)
-        metrics, folder = {"roc_auc": low + 0.05, "roc_auc_low": low}, tmp_path / f"bundle-{noise}"
-        write_bundle(folder, model.predictor.model, Reference(cohort=model.reference, risk=risk), metrics, {})
-        return folder
+    def make(noise, **changes):
+        return altered(model, Path(mkdtemp(dir=tmp_path)), noise=noise, **changes)
 
     return make
 
@@ -50,7 +42,7 @@ def test_a_bundle_is_stored_once(registry, model):
 
 
 def test_a_worse_challenger_is_stored_and_a_better_one_promoted(registry, variant):
-    receipts = [submit(registry, variant(noise), GATE) for noise in (0.2, 0.5, 0)]
+    receipts = [submit(registry, variant(noise), GATE) for noise in (1, 3, 0)]
     assert [(each.version, each.champion) for each in receipts] == [(1, 1), (2, 1), (3, 3)]
 
 
@@ -65,12 +57,81 @@ def test_a_provisional_model_only_fills_an_empty_place(registry, variant):
     assert [submit(registry, variant(noise), gate).champion for noise, gate in runs] == [1, 1, 3, 3]
 
 
+def test_a_miscalibrated_challenger_fails_and_the_report_says_why(registry, variant):
+    submit(registry, variant(0), GATE)
+    receipt = submit(registry, variant(0, shift=1), GATE)
+    assert (receipt.champion, [check.split()[-1] for check in receipt.checks]) == (
+        1,
+        ["Passed.", "Passed.", "Failed."],
+    )
+    assert "trails version 1 in calibration" in receipt.reason
+    assert all(f"<li>{check}</li>" in with_decision(MARKER, receipt) for check in receipt.checks)
+    assert submit(registry, variant(0, shift=1), GateSettings(calibration_margin=0.5)).champion == 2
+
+
+def test_a_manual_gate_judges_but_leaves_promotion_to_the_user(registry, variant):
+    receipt = submit(registry, variant(0), GateSettings(manual=True))
+    assert (receipt.promoted, receipt.champion) == (False, None)
+    assert "cardiopipe promote cleveland 1" in receipt.reason
+    promote(registry, 1, "Reviewed")
+    assert (registry.champion().version, registry.champion().reason) == (1, "Reviewed")
+    with pytest.raises(UserError, match=r"no version 7\. Choose from: 1"):
+        promote(registry, 7)
+
+
+@pytest.mark.parametrize("go_back", [roll_back, lambda registry: promote(registry, 1)])
+def test_only_new_rows_undo_a_rollback(registry, variant, go_back):
+    submit(registry, variant(1, rows=200), GATE)
+    assert submit(registry, variant(0.01, rows=250), GATE).champion == 2
+    go_back(registry)
+    bundles = [variant(0.01, rows=250), variant(0, rows=250), variant(0)]
+    receipts = [submit(registry, bundle, GATE) for bundle in bundles]
+    assert [(each.version, each.champion) for each in receipts] == [(2, 1), (3, 1), (4, 4)]
+
+
+def test_each_rollback_goes_further_back_and_skips_a_damaged_version(registry, variant):
+    for noise in (3, 2, 1, 0):
+        submit(registry, variant(noise), GATE)
+    (registry.path(2) / "model.safetensors").unlink()
+    assert [roll_back(registry).version for _ in range(2)] == [3, 1]
+    with pytest.raises(UserError, match="no earlier champion"):
+        roll_back(registry)
+
+
+@pytest.mark.parametrize(
+    "file", ["versions/1/model.safetensors", "versions/1/manifest.json", "champion.json"]
+)
+def test_a_damaged_champion_gives_way_even_to_the_same_model(registry, variant, file):
+    submit(registry, variant(0), GATE)
+    (registry.folder / file).write_text("{")
+    receipt = submit(registry, variant(0), GATE)
+    assert receipt.promoted
+    assert Model.open(registry.path(registry.champion().version)).version == receipt.version
+
+
+def test_an_experiment_does_not_displace_even_a_damaged_champion(registry, variant):
+    submit(registry, variant(1), GATE)
+    (registry.path(1) / "model.safetensors").write_text("")
+    assert submit(registry, variant(0), PROVISIONAL).champion == 1
+
+
+def test_a_version_keeps_all_that_evaluation_put_in_its_bundle(registry, model):
+    submit(registry, model.folder, GATE)
+    stored, made = (
+        {f.name: f.read_bytes() for f in each.iterdir()} for each in (registry.path(1), model.folder)
+    )
+    assert stored == made
+    assert "report.html" in stored
+
+
 def test_simultaneous_submissions_lose_nothing(registry, variant):
-    bundles = [variant(noise / 10) for noise in range(6)]
+    bundles = [variant(noise / 2) for noise in range(6)]
     with ThreadPoolExecutor(6) as pool:
         receipts = list(pool.map(lambda bundle: submit(registry, bundle, GATE), bundles))
     assert sorted(each.version for each in receipts) == registry.versions() == [1, 2, 3, 4, 5, 6]
-    assert registry.champion().version == receipts[0].version
+    assert [each.version for each in registry.promotions()] == sorted(
+        r.version for r in receipts if r.promoted
+    )
 
 
 def test_the_champion_is_judged_only_on_rows_that_it_did_not_train_on(model):
@@ -122,5 +183,8 @@ def test_load_model_scores_a_data_frame(tmp_path, registry, model):
         "row": [1, 2],
         "risk": model.risk(values).tolist(),
         "prediction": [1, 0],
+        "missing": ["", "pain"],
+        "unknown": ["", ""],
+        "implausible": ["", ""],
     }
     assert scored.index.tolist() == [7, 3]

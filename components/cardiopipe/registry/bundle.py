@@ -106,11 +106,10 @@ class Model:
         return risk
 
     def score(self, patients: "Patients", *, explain: bool = False) -> Scores:
-        fields = patients.states.shape[1]
-        usable = fields - (patients.states != 0).sum(axis=1)
-        issued = usable / fields >= self.settings.min_usable
-        risk = np.where(issued, self.risk(patients.values), np.nan)
-        prediction = np.where(issued, risk >= self.predictor.model.threshold, np.nan)
+        issued = (patients.states == 0).sum(axis=1) / patients.states.shape[1] >= self.settings.min_usable
+        risk = self.risk(patients.values)
+        risk[~issued] = np.nan
+        prediction = np.heaviside(risk - self.predictor.model.threshold, 1)
         if not explain:
             return Scores(risk, prediction, None)
         parts = np.full(patients.values.shape, np.nan)

@@ -41,8 +41,8 @@ def champion_version(registry: Registry) -> int:
         return champion.version
     study = registry.folder.name
     raise UserError(
-        f"Study '{study}' has no champion: none of its stored models passed the gate, or promotion is manual. "
-        f"See reports/{study}/report.html, then improve the study or run `cardiopipe promote {study} VERSION`."
+        f"Study '{study}' has no champion: no stored model passed the gate, or promotion is manual. "
+        f"See reports/{study}/report.html, then improve the study or `cardiopipe promote {study} VERSION`."
     )
 
 

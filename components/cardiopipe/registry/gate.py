@@ -75,8 +75,8 @@ def _against(
     if version <= champion.newest or Manifest.verified(folder).patients in champion.declined:
         return Decision(
             False,
-            f"`cardiopipe {champion.by}` chose {rival} on {champion.time:%Y-%m-%d}, and the training rows have "
-            f"brought nothing new. `cardiopipe promote {registry.folder.name} {version}` overrules that.",
+            f"`cardiopipe {champion.by}` chose {rival} on {champion.time:%Y-%m-%d}, and no training rows "
+            f"have come since. `cardiopipe promote {registry.folder.name} {version}` overrules that.",
         )
     if champion.provisional:
         return Decision(

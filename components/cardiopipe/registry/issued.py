@@ -3,9 +3,11 @@
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
+from math import isnan
 from pathlib import Path
 from threading import Lock
+from time import time_ns
 
 import pandas as pd
 from filelock import FileLock
@@ -14,10 +16,11 @@ from cardiopipe.cohorts.cells import token
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.workspace import Workspace
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 WAIT_SECONDS = 60
 # With a write-ahead log, readers never hold up the service, and a commit does not wait for the disk.
+# It writes whole pages, so they are small.
 SET_UP = """
+PRAGMA page_size = 1024;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS issued (
@@ -36,17 +39,20 @@ class IssuedLog:
         self._lock = Lock()
 
     def record(
-        self, ids: Iterable[object], version: int, risks: Iterable[float], time: datetime | None = None
+        self, ids: Iterable[object], version: int, risks: Iterable[float | None], time: datetime | None = None
     ) -> None:
         """A row with no id, or whose risk was withheld, is left out."""
-        microseconds = ((time or datetime.now(UTC)).astimezone(UTC) - EPOCH) // timedelta(microseconds=1)
+        microseconds = round(time.timestamp() * 1e6) if time else time_ns() // 1000
         rows = [
             (name, microseconds, int(version), float(risk))
             for cell, risk in zip(ids, risks, strict=True)
-            if cell is not None and (name := token(cell)) and not pd.isna(risk)
+            if cell is not None and (name := token(cell)) and not (risk is None or isnan(risk))
         ]
         if rows:
             with self._transaction() as connection:
+                # A lone statement is a transaction by itself.
+                if len(rows) > 1:
+                    connection.execute("BEGIN IMMEDIATE")
                 connection.executemany("INSERT INTO issued VALUES (?, ?, ?, ?)", rows)
 
     def read(self, ids: Iterable[object] | None = None) -> pd.DataFrame:
@@ -90,7 +96,9 @@ class IssuedLog:
             if not self.file.exists():
                 # SQLite gives its side files the permissions of this one.
                 self.file.touch(mode=0o600)
-            connection = sqlite3.connect(self.file, timeout=WAIT_SECONDS, check_same_thread=False)
+            connection = sqlite3.connect(
+                self.file, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            )
             connection.executescript(SET_UP)
         return connection
 

@@ -21,7 +21,7 @@ Cell = str | float | int | bool | None
 STATES = ("usable", "missing", "unknown", "implausible")
 USABLE, MISSING, UNKNOWN, IMPLAUSIBLE = range(len(STATES))
 FAULTS = STATES[1:]
-REMEMBERED_CELLS = 50_000
+REMEMBERED_CELLS = 4096
 
 
 class Patients(NamedTuple):
@@ -38,7 +38,8 @@ class PatientReader:
         self.spans = Spans(self.columns, spans)
         self._faults = np.array([UNKNOWN if c.kind == "category" else IMPLAUSIBLE for c in self.columns])
         self._rules = [[self.names.index(r.greater), self.names.index(r.lesser)] for r in schema.rules]
-        self._cell = lru_cache(REMEMBERED_CELLS, typed=True)(self._read_cell)
+        self._plain = [(*c.bounds, c.missing_codes) if c.kind == "number" else None for c in self.columns]
+        self._remembered = lru_cache(REMEMBERED_CELLS, typed=True)(self._read_cell)
 
     def table(self, frame: pd.DataFrame) -> Patients:
         """A column in another unit or coding is refused. One row cannot show that, and is only flagged."""
@@ -54,6 +55,13 @@ class PatientReader:
             if numbers[pair[0]] <= numbers[pair[1]]:
                 values[0, pair], unusable[0, pair] = np.nan, True
         return self._patients(values, unusable)
+
+    def _cell(self, place: int, cell: Cell) -> tuple[float, bool]:
+        """Measurements seldom repeat, so one that no rule could touch skips the rules."""
+        plain = self._plain[place]
+        if plain and isinstance(cell, (int, float)) and plain[0] <= cell <= plain[1] and cell not in plain[2]:
+            return cell + 0.0, False
+        return self._remembered(place, cell)
 
     def _read_cell(self, place: int, cell: Cell) -> tuple[float, bool]:
         values, unusable = read_column(pd.Series([cell], name=self.names[place]), self.columns[place])

@@ -1,5 +1,6 @@
 """What the training rows looked like, in a few rounded figures for each column, and what departs from it."""
 
+import re
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,9 @@ from cardiopipe.core.schema import Column
 
 # The nearest units in common use, such as pounds and kilograms, differ by a factor above 2.
 LEAST_FACTOR = 1.8
+# One ward may well be twice the age of another, and the nearest unit to years is months.
+LEAST_AGE_FACTOR = 6
+AGE = re.compile(r"(?<![a-z])age(?![a-z])", re.IGNORECASE)
 # Another unit moves nearly every cell out of the usual range. Other patients overlap with it.
 OUTSIDE_SHARE = 0.8
 # Fewer cells than this may be unusual patients, unless each is implausible too.
@@ -73,7 +77,8 @@ class Spans:
             sizes, (low, middle, high) = np.abs(cells[sized]), span.sizes
             median = np.median(sizes)
             outside = (sizes > high if median > middle else sizes < low).mean()
-            if outside >= OUTSIDE_SHARE and not 1 / LEAST_FACTOR < median / middle < LEAST_FACTOR:
+            factor = LEAST_AGE_FACTOR if column.unit == "years" or AGE.search(column.name) else LEAST_FACTOR
+            if outside >= OUTSIDE_SHARE and not 1 / factor < median / middle < factor:
                 raise UserError(
                     f"'{column.name}' seems to be in another unit: its values are about "
                     f"{_rounded(median / middle):g} times those that the model was trained on, which were "

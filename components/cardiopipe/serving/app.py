@@ -45,7 +45,8 @@ class Service:
 
     async def predict(self, request: Request) -> Response:
         self._admit(request)
-        explain = SWITCH.get(request.query_params.get("explain", "false").lower())
+        asked = request.query_params.get("explain", "0") if request.scope["query_string"] else "0"
+        explain = SWITCH.get(asked.lower())
         if explain is None:
             raise RefusalError(422, "'explain' must be true or false.", "explain")
         body = await _json_body(request)

@@ -107,7 +107,9 @@ class Scorer:
 
 
 def _cell(value: Any, field: str) -> Cell:
-    if isinstance(value, list | dict):
+    if type(value) is float:
+        return value
+    if isinstance(value, (list, dict)):
         raise RefusalError(422, f"'{field}' must be a number, a text, true, false or null.", field)
     # A whole number that no float can hold is read as its digits, as it would be in a file.
     if isinstance(value, int) and abs(value) > 2**53:
