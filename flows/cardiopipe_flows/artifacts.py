@@ -25,17 +25,15 @@ def publish(result: Result, folder: Workspace) -> None:
     """Attach the result, which a run left in `folder`, to the current flow run."""
     study = result.study
     findings = Findings.load(folder.artifacts(study, "validate") / "findings.safetensors")
-    create_markdown_artifact(
-        gate(result), artifact_key(study, "gate"), "Whether the model became the champion"
-    )
+    create_markdown_artifact(gate(result), artifact_key(study, "gate"), "Champion or not, and why")
     create_image_artifact(
         plots(folder.reports(study) / "plots"), artifact_key(study, "plots"), "Curves of out-of-fold risks"
     )
     # The UI shows a table's cells as plain text, so users' names in them need no escaping.
     tables = {
-        "scores": (scores(result.metrics), "Out-of-fold and external scores, with 95% intervals"),
+        "scores": (scores(result.metrics), "With 95% intervals"),
         "validation": (validation(findings), f"{findings.expectations:,} expectations were checked"),
-        "drift": (drift(result.verdicts), "The external cohorts against the training rows"),
+        "drift": (drift(result.verdicts), "In the external cohorts"),
     }
     for subject, (rows, description) in tables.items():
         create_table_artifact(rows, artifact_key(study, subject), description)

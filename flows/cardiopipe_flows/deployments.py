@@ -7,9 +7,11 @@ from typing import Any
 from prefect import Flow
 from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCreate
+from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter, WorkPoolFilter
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.events import DeploymentEventTrigger
 from prefect.exceptions import ObjectNotFound
+from prefect.states import Crashed
 from prefect.utilities.callables import parameter_schema
 from prefect.workers.process import ProcessWorker
 from pydantic import ValidationError
@@ -22,8 +24,7 @@ from cardiopipe_flows.batch_flows import predict, replicate
 from cardiopipe_flows.dvc_calls import PYTHON
 from cardiopipe_flows.server import NO_TELEMETRY
 from cardiopipe_flows.training import train
-
-RETRAIN_EVENT = "cardiopipe.retrain-needed"
+from cardiopipe_flows.watching import RETRAIN_NEEDED, watch
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ DEPLOYMENTS = (
         ("studies", "sampler", "budget", "quick", "overrides"),
     ),
     Deployment("retrain", train, "Take in new files, and train only what has changed.", ("studies",)),
+    Deployment("monitor", watch, "Take in new files, and look for drift.", ("studies",)),
     Deployment("predict", predict, "Score a file of patients with a champion.", ("study", "file", "output")),
     Deployment("replicate", replicate, "Rerun the papers' own protocols.", ("recipes", "quick")),
 )
@@ -96,13 +98,30 @@ def deploy(workspace: Workspace, params: Params, pool: str) -> None:
         }
         trigger = DeploymentEventTrigger(
             name="Retrain a study that needs it",
-            expect={RETRAIN_EVENT},
+            expect={RETRAIN_NEEDED},
             for_each={"prefect.resource.id"},
             parameters={"studies": ["{{ event.payload.study }}"]},
         )
         trigger.set_deployment_id(made["retrain"])
         client.delete_resource_owned_automations(f"prefect.deployment.{made['retrain']}")
         client.create_automation(trigger.as_automation())
+
+
+def close_abandoned_runs(pool: str) -> None:
+    """Call it while the pool has no worker. Runs that ended with the last one would seem alive for ever."""
+    stopped = "`cardiopipe up` stopped during this run. A new run carries on from the stages that finished."
+    alive = {"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}}
+    with get_client(sync_client=True) as client:
+        in_pool = WorkPoolFilter.model_validate({"name": {"any_": [pool]}})
+        for run in client.read_flow_runs(
+            work_pool_filter=in_pool, flow_run_filter=FlowRunFilter.model_validate(alive)
+        ):
+            for stage in client.read_task_runs(
+                flow_run_filter=FlowRunFilter.model_validate({"id": {"any_": [run.id]}}),
+                task_run_filter=TaskRunFilter.model_validate(alive),
+            ):
+                client.set_task_run_state(stage.id, Crashed(message=stopped))
+            client.set_flow_run_state(run.id, Crashed(message=stopped))
 
 
 def form(deployment: Deployment, studies: list[str]) -> dict[str, Any]:

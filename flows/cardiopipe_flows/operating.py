@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
 
@@ -26,8 +27,11 @@ RUNS_AT_ONCE = 4
 
 def operate(workspace: Workspace, host: str, port: int, pool: str | None) -> None:
     """Returns on Ctrl-C or SIGTERM, once everything that it started has ended."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    token = os.environ.get(TOKEN) or None
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    token = os.environ.get(TOKEN, "").strip() or None
+    if token and not token.isascii():
+        raise UserError(f"Prefect cannot check a password that is not ASCII. Change {TOKEN}.")
     home = state_folder(workspace, "prefect")
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         seen = workspace.params.read_bytes()
@@ -35,8 +39,8 @@ def operate(workspace: Workspace, host: str, port: int, pool: str | None) -> Non
         listener = stack.enter_context(listen(host, port, token))
         address = server.local_address(listener)
         stack.enter_context(_alone(workspace))
-        server.configure(workspace)
-        from cardiopipe_flows.deployments import deploy, schedules
+        server.configure(workspace, urlsplit(address).hostname or host)
+        from cardiopipe_flows.deployments import close_abandoned_runs, deploy, schedules
 
         schedules(params.schedule)
         pool = pool or params.schedule.work_pool
@@ -47,7 +51,7 @@ def operate(workspace: Workspace, host: str, port: int, pool: str | None) -> Non
         if pool:
             _tell(f"Runs wait for a worker of the pool '{pool}'.")
         else:
-            # Entered last, so that it ends first and its runs can still tell the server.
+            close_abandoned_runs(OWN_POOL)
             children["worker.log"] = _start_worker(stack.enter_context(Leash()), workspace, address, token)
         print(f"Prefect is at {address}", flush=True)
         _tell(f"Sign in with {TOKEN}. Ctrl-C stops it." if token else "Ctrl-C stops it.")

@@ -37,7 +37,7 @@ Kind = Literal["temporary", "lasting"]
 LOGS: dict[Kind, str] = {"temporary": "server.log", "lasting": "up.log"}
 
 
-def configure(workspace: Workspace) -> None:
+def configure(workspace: Workspace, host: str = HOST) -> None:
     """Set Prefect's environment. It reads this when it is first imported."""
     profiles = Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser() / "profiles.toml"
     if profiles.is_file():
@@ -47,7 +47,7 @@ def configure(workspace: Workspace) -> None:
     os.environ.update(NO_TELEMETRY, PREFECT_HOME=str(state_folder(workspace, "prefect")))
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     if direct != "*":
-        os.environ["no_proxy"] = f"{direct},{HOST}" if direct else HOST
+        os.environ["no_proxy"] = f"{direct},{host}" if direct else host
 
 
 def configured_url() -> str | None:

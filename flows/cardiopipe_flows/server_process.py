@@ -38,8 +38,11 @@ def serve(kind: str, descriptor: int) -> None:
     # Start-up makes long-lived objects only, and searching them for garbage takes a third of its time.
     gc.disable()
     import uvicorn
+    from prefect.server.api.collections import KNOWN_VIEWS
     from prefect.server.api.server import create_app
 
+    # Prefect fetches these catalogues from the internet, whatever its settings. Failing that, it has copies.
+    KNOWN_VIEWS.update(dict.fromkeys(KNOWN_VIEWS, ""))
     app = create_app(ephemeral=kind == "temporary", final=True)
     gc.freeze()
     gc.enable()

@@ -14,8 +14,20 @@ CONTENT = b"age,ill\n50,1\n60,0\n"
 
 
 @pytest.fixture
-def site(tmp_path, monkeypatch):
+def faults():
+    """The statuses with which the site answers its next requests."""
+    return []
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch, faults):
     """A local server of the folder `site`."""
+
+    class Handler(SimpleHTTPRequestHandler):
+        def send_head(self):
+            return self.send_error(faults.pop(0)) if faults else super().send_head()
+
+    monkeypatch.setattr("cardiopipe.cohorts.sources.RETRY_SECONDS", (0, 0))
     monkeypatch.delenv("CARDIOPIPE_MIRROR", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     folder = tmp_path / "site"
@@ -24,7 +36,7 @@ def site(tmp_path, monkeypatch):
     (folder / "other").write_bytes(b"<html>Sign in</html>")
     with zipfile.ZipFile(folder / "archive", "w") as archive:
         archive.writestr("table.csv", CONTENT)
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+    with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
@@ -68,6 +80,19 @@ def test_a_bad_download_names_cause_and_cure_and_leaves_nothing(site, tmp_path, 
     with pytest.raises(UserError, match=f"{cause}.*put it in data/public"):
         find(tmp_path, f"{site}/{name}", zipped)
     assert not list((tmp_path / "downloads").iterdir())
+
+
+def test_a_passing_fault_is_retried(site, tmp_path, faults):
+    faults += [503, 429]
+    assert find(tmp_path, f"{site}/good").read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize(("status", "tries"), [(503, 3), (403, 1)])
+def test_retries_end_and_a_refusal_gets_none(site, tmp_path, faults, status, tries):
+    faults += [status] * 5
+    with pytest.raises(UserError, match=f"HTTP status {status}"):
+        find(tmp_path, f"{site}/good")
+    assert len(faults) == 5 - tries
 
 
 def test_a_server_that_never_answers_is_a_failed_download(site, tmp_path, monkeypatch):

@@ -24,7 +24,7 @@ def test_a_new_workspace_holds_the_real_pipeline_and_hides_patients_from_git(tmp
     assert (workspace.root / params.code).samefile(Path(cardiopipe.__file__).parent)
     assert Path(*shlex.split(params.python)).samefile(sys.executable)
     assert params.recipes == load_params(CHECKOUT / "params.yaml").recipes
-    assert {stage.study for stage in read_graph(workspace.root, [])} == {"cleveland", "statlog"}
+    assert {stage.study for stage in read_graph(workspace.root, [])} - {""} == {"cleveland", "statlog"}
     for name in ("data/a.csv", "data/public/a.csv", "reports/a/b", "registry/a/b", "artifacts/a/b"):
         (workspace.root / name).parent.mkdir(parents=True, exist_ok=True)
         (workspace.root / name).touch()

@@ -1,6 +1,7 @@
 """`cardiopipe run` with real DVC and a real Prefect server, on trivial stages."""
 
 import json
+import shutil
 import signal
 import socket
 import sqlite3
@@ -144,3 +145,17 @@ with server.temporary_server(host):
     with closing(sqlite3.connect(host.root / ".cardiopipe/prefect/prefect.db")) as database:
         assert ("searching",) in database.execute("select message from log")
     assert not (toy.root / ".cardiopipe/prefect/prefect.db").exists()
+
+
+def test_a_study_cannot_take_the_folder_of_replicate(toy):
+    change_params(toy, lambda params: params["studies"].update(Replicate=params["studies"].pop("statlog")))
+    assert "reports/replicate" in refusal(toy, "run")
+
+
+@pytest.mark.slow
+def test_a_deleted_registry_is_filled_again_without_training(toy):
+    cardiopipe(toy, "run", "statlog")
+    shutil.rmtree(toy.registry("statlog"))
+    again = cardiopipe(toy, "run", "statlog")
+    assert "tune@statlog: fresh" in again.stderr
+    assert (toy.registry("statlog") / "champion.json").exists()

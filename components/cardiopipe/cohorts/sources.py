@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import time
 import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +17,7 @@ from cardiopipe.core.params import PUBLIC_SOURCE
 
 MIRROR = "CARDIOPIPE_MIRROR"
 TIMEOUT_SECONDS = 30
+RETRY_SECONDS = (2, 10)
 
 log = logging.getLogger(__name__)
 
@@ -64,25 +66,43 @@ def _verify(file: Path, original: Original, cure: str, called: str | None = None
         )
 
 
-def _download(original: Original, downloads: Path) -> Path:
+def _cause(error: OSError) -> str:
+    response = getattr(error, "response", None)
+    return "the connection failed" if response is None else f"HTTP status {response.status_code}"
+
+
+def _fetch(original: Original, folder: str) -> Path:
+    """Tries again after a fault that may pass: a failed connection, or a server that is busy or broken."""
     import pooch
 
+    pooch.get_logger().setLevel(logging.WARNING)
+    downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
+    waits = list(RETRY_SECONDS)
+    while True:
+        try:
+            return Path(pooch.retrieve(original.url, None, "download", folder, downloader=downloader))
+        except OSError as error:
+            response = getattr(error, "response", None)
+            may_pass = response is None or response.status_code in (408, 429) or response.status_code >= 500
+            if not (may_pass and waits):
+                raise
+            log.info("The download failed: %s. Trying again in %g s", _cause(error), waits[0])
+            time.sleep(waits.pop(0))
+
+
+def _download(original: Original, downloads: Path) -> Path:
     cure = f"Try again, or fetch {original.name} yourself and put it in {PUBLIC_SOURCE}, or set {MIRROR}."
     log.info("Downloading %s", original.name)
-    pooch.get_logger().setLevel(logging.WARNING)
     downloads.mkdir(parents=True, exist_ok=True)
     # The checksum is the file's, not its archive's. Only a file that has passed leaves the scratch folder.
     with TemporaryDirectory(dir=downloads) as scratch:
         try:
-            fetch = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
-            file = Path(pooch.retrieve(original.url, None, "download", scratch, downloader=fetch))
+            file = _fetch(original, scratch)
             if original.zipped:
                 with zipfile.ZipFile(file) as archive:
                     file = Path(archive.extract(original.name, scratch))
         except OSError as error:
-            response = getattr(error, "response", None)
-            cause = "the connection failed" if response is None else f"HTTP status {response.status_code}"
-            raise UserError(f"The download from {original.url} failed: {cause}. {cure}") from None
+            raise UserError(f"The download from {original.url} failed: {_cause(error)}. {cure}") from None
         except (zipfile.BadZipFile, KeyError):
             raise UserError(
                 f"The download from {original.url} is not an archive that holds {original.name}; "

@@ -1,4 +1,7 @@
-"""Trivial stages. `tune.trials` comes out as the number of patients, and TOY_TUNE makes `tune` misbehave."""
+"""Trivial stages. `tune.trials` comes out as the number of patients.
+
+TOY_TUNE, as a variable or a file, makes `tune` misbehave.
+"""
 
 import json
 import os
@@ -19,7 +22,8 @@ def write(path, text):
 
 def tune(study, params):
     print("searching")
-    match os.environ.get("TOY_TUNE"):
+    switch = Path("TOY_TUNE")
+    match switch.read_text() if switch.exists() else os.environ.get("TOY_TUNE"):
         case "mistake":
             print("Error: Too few rows.\nAdd some.", file=sys.stderr)
             sys.exit(2)

@@ -1,0 +1,45 @@
+"""What `cardiopipe up` refuses before it starts anything, and what the form's fields mean."""
+
+import socket
+
+import pytest
+from tests.flows.support import change_params, refusal
+
+from cardiopipe_flows.overrides import check_request, search_overrides
+from cardiopipe_flows.planning import plan
+
+
+def test_a_busy_port_is_named(toy):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        assert f"Port {port} is in use" in refusal(toy, "up", "--port", port)
+
+
+@pytest.mark.parametrize("token", ["", " "])
+def test_beyond_loopback_needs_a_token(toy, token):
+    assert "Set CARDIOPIPE_TOKEN" in refusal(
+        toy, "up", "--host", "0.0.0.0", "--port", 0, CARDIOPIPE_TOKEN=token
+    )
+
+
+@pytest.mark.parametrize(("setting", "value"), [("monitor", "hourly"), ("timezone", "Paris")])
+def test_a_wrong_schedule_is_named(toy, setting, value):
+    change_params(toy, lambda params: params["schedule"].update({setting: value}))
+    assert f"schedule.{setting} is '{value}'" in refusal(toy, "up", "--port", 0)
+    assert not (toy.root / ".cardiopipe/prefect/up.log").exists()
+
+
+def test_dropped_files_are_taken_in_by_a_plain_run_alone(toy, monkeypatch):
+    taken = []
+    monkeypatch.setattr("cardiopipe_flows.planning.take_in", lambda _, studies: taken.append(studies))
+    for quick in (True, False):
+        plan(check_request(toy, ["statlog"] if quick else [], quick, {}), toy)
+    assert taken == [["cleveland", "statlog"]]
+
+
+def test_sampler_and_budget_reach_the_tuning_of_every_study(toy):
+    request = check_request(toy, [], False, search_overrides(toy, "gwo", 7))
+    tunings = [request.params.recipe(study).tune for study in request.studies]
+    assert [(tune.sampler, tune.trials) for tune in tunings] == [("gwo", 7)] * 2
+    assert request.overridden["gate"]["provisional"]
+    assert check_request(toy, [], False, search_overrides(toy, None, None)).overridden is None
