@@ -1,62 +1,63 @@
 """`cardiopipe add`: a new study in `params.yaml`."""
 
+import filecmp
 import logging
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from cardiopipe.cohorts.inference import infer_schema, load_schema, save_schema
+from cardiopipe.checks.proposal import Roles
+from cardiopipe.checks.review import review_external
+from cardiopipe.cohorts.conform import read_cohort, without_absent_roles
+from cardiopipe.cohorts.external import external_schema, without_own_patients
+from cardiopipe.cohorts.inference import load_schema, save_schema
 from cardiopipe.cohorts.known import KNOWN
 from cardiopipe.cohorts.reading import read_table
 from cardiopipe.core.errors import UserError, unknown
 from cardiopipe.core.params import PUBLIC_SOURCE, Params, checked_name, load_params
 from cardiopipe.core.schema import Schema
 from cardiopipe.core.workspace import Workspace
+from cardiopipe_flows.checking import Checked, check_file, check_with
 from cardiopipe_flows.editing import edited
 from cardiopipe_flows.folders import state_folder, turn
 
 log = logging.getLogger("cardiopipe.add")
 
 
-@dataclass(frozen=True)
-class Roles:
-    """What the user says about the columns of their file."""
-
-    target: str | None = None
-    positive: str | None = None
-    drop: tuple[str, ...] = ()
-    id: str | None = None
-    group: str | None = None
-
-    @property
-    def given(self) -> str:
-        return ", ".join(f"--{name}" for name, value in asdict(self).items() if value not in (None, ()))
-
-
 def add_study(
-    workspace: Workspace, name: str, cohort: str, file: Path | None, roles: Roles, recipe: str
-) -> Schema | None:
-    """Add the study, and return the schema of its cohort if that is the user's own."""
+    workspace: Workspace,
+    name: str,
+    cohort: str,
+    file: Path | None,
+    roles: Roles,
+    recipe: str,
+    external: Sequence[Path] = (),
+) -> Checked | None:
+    """Add the study, and return how its file is read if that is the user's own."""
     with turn(workspace, "params"):
         params = load_params(workspace.params)
         _check_names(params, name, cohort, recipe)
         source = _source(workspace, params, cohort, file)
-        schema = _schema(workspace, cohort, file, roles)
+        checked = _checked(workspace, cohort, file, roles)
+        schema = checked.schema if checked else _saved_schema(workspace, cohort)
+        names, copies = _externals(workspace, name, schema, file, external)
         schema_file, ignore_file = workspace.schema(cohort), workspace.root / ".gitignore"
-        entry = {"cohort": cohort, "recipe": recipe, "source": source, "external": []}
+        entry = {"cohort": cohort, "recipe": recipe, "source": source, "external": names}
 
         def insert(tree: Any) -> None:
             # At the end, it would come after the comments that close the section.
             tree["studies"].insert(0, name, entry)
 
-        with _undone_on_failure(schema_file, ignore_file):
-            if schema and not schema_file.exists():
+        with _undone_on_failure(schema_file, ignore_file, *copies):
+            if checked and not schema_file.exists():
                 save_schema(schema, schema_file)
+            for copy, original in copies.items():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(original, copy)
             if file and not Path(source).is_absolute():
                 _keep_out_of_git(workspace, source, ignore_file)
             draft = state_folder(workspace, "drafts") / "params.yaml"
@@ -64,7 +65,7 @@ def add_study(
             load_params(draft)
             shutil.copymode(workspace.params, draft)
             draft.replace(workspace.params)
-    return schema
+    return checked
 
 
 def _check_names(params: Params, name: str, cohort: str, recipe: str) -> None:
@@ -103,7 +104,11 @@ def _source(workspace: Workspace, params: Params, cohort: str, file: Path | None
     return sources.pop()
 
 
-def _schema(workspace: Workspace, cohort: str, file: Path | None, roles: Roles) -> Schema | None:
+def _saved_schema(workspace: Workspace, cohort: str) -> Schema:
+    return KNOWN[cohort].schema if cohort in KNOWN else load_schema(workspace.schema(cohort))
+
+
+def _checked(workspace: Workspace, cohort: str, file: Path | None, roles: Roles) -> Checked | None:
     path = workspace.schema(cohort)
     if cohort in KNOWN:
         if roles.given:
@@ -114,18 +119,56 @@ def _schema(workspace: Workspace, cohort: str, file: Path | None, roles: Roles) 
         return None
     if not roles.given and (path.exists() or not file):
         saved = load_schema(path)
-        if file:
-            read_table(file, saved)
-        return saved
+        return check_with(read_table(file, saved), saved) if file else None
     if not file:
         raise UserError(f"Cohort '{cohort}' already has a schema. Leave out {roles.given}, or edit {path}.")
-    schema = infer_schema(read_table(file), name=cohort, **asdict(roles))
-    if path.exists() and load_schema(path) != schema:
+    checked = check_file(file, cohort, roles)
+    if path.exists() and load_schema(path) != checked.schema:
         raise UserError(
             f"{path} already describes cohort '{cohort}' differently. Leave out {roles.given} to use it, "
             "or give this table another name with --cohort."
         )
-    return schema
+    return checked
+
+
+def _externals(
+    workspace: Workspace, study: str, schema: Schema, own: Path | None, files: Sequence[Path]
+) -> tuple[list[str], dict[Path, Path]]:
+    """The external cohorts' names, and the copies to make, each with its original."""
+    names: list[str] = []
+    copies = {}
+    for file in dict.fromkeys(files):
+        if str(file) in KNOWN and not file.exists():
+            external_schema(schema, KNOWN[str(file)].schema)
+            names.append(str(file))
+            continue
+        name = re.sub(r"[^A-Za-z0-9_-]+", "-", file.stem).strip("-_")[:50] or "external"
+        taken = {other.lower() for other in (*KNOWN, schema.name, *names)}
+        name = next(
+            n for n in (name, *(f"{name}-{i}" for i in range(2, len(taken) + 3))) if n.lower() not in taken
+        )
+        _check_external(file, name, schema, own)
+        copy = workspace.external(study) / f"{name}{file.suffix or '.csv'}"
+        present = list(copy.parent.glob(f"{name}.*"))
+        if not present:
+            copies[copy] = file
+        elif present != [copy] or not filecmp.cmp(copy, file, shallow=False):
+            raise UserError(f"{present[0]} exists, and is another table. Remove it, or rename {file.name}.")
+        names.append(name)
+    return names, copies
+
+
+def _check_external(file: Path, name: str, schema: Schema, own: Path | None) -> None:
+    table = read_table(file, schema)
+    theirs = without_absent_roles(schema, table)
+    try:
+        cohort = read_cohort(table, theirs)
+    except UserError as error:
+        raise UserError(f"{file.name} cannot be an external cohort. {error}") from None
+    theirs = theirs.model_copy(update={"name": name})
+    review_external(table, theirs)
+    if own:
+        without_own_patients(cohort.model_copy(update={"about": theirs}), read_table(own, schema), schema)
 
 
 def _keep_out_of_git(workspace: Workspace, source: str, ignore_file: Path) -> None:

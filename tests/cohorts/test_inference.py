@@ -115,7 +115,10 @@ def test_the_event(values, positive, event):
     [
         (table(target=repeat(1, 2)), {}, "1 or 2. Say which"),
         (table(target=repeat("healthy", "not healthy")), {}, "Say which"),
-        (table(target=repeat(0, 1, 2)), {"positive": "2"}, "3 different values"),
+        (table(target=repeat(0, 1, 2)), {"positive": "1"}, "3 different values"),
+        (table(target=repeat(0, 1, 2)), {}, "--positive once for each"),
+        (table(target=repeat("no", "yes", "maybe")), {"positive": "yes"}, "3 different values"),
+        (table(), {"positive": ["0", "1"]}, "Leave one out"),
         (table(target=1), {}, "one class"),
         (table(), {"positive": "2"}, "is never '2'"),
         (table(), {"target": "targte"}, "Did you mean 'target'"),

@@ -35,7 +35,8 @@ def run(root, cohort, source="data/public", external=()):
 
 
 def counts(findings):
-    return {(found.cohort, found.check, found.column): found.rows for found in findings.findings}
+    about_cells = [found for found in findings.findings if found.check not in ("sample size", "copy")]
+    return {(found.cohort, found.check, found.column): found.rows for found in about_cells}
 
 
 def add(root, frame):

@@ -109,6 +109,10 @@ def test_what_pandas_writes_is_read_back(tmp_path_factory, rows, dialect, quotin
     pd.testing.assert_frame_equal(read_table(file), frame, check_dtype=False)
 
 
+def test_negative_numbers_as_accounts_write_them(read):
+    assert read("change,ill\n(0.5),1\n0.25-,0\n-1,0\n2,1\n").change.tolist() == [-0.5, -0.25, -1, 2]
+
+
 def test_identifiers_keep_their_digits(read):
     table = read("short,long,mixed\n007,12345678901234567890,1\n012,12345678901234567891,2\n3,4,A3\n")
     assert table.short.tolist() == ["007", "012", "3"]

@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 from tests.flows.support import BIN, call, change_params, contents, files_for_git
 
+from cardiopipe.checks.proposal import Roles
 from cardiopipe.cohorts.inference import load_schema
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import load_params, read_tree
 from cardiopipe_flows import studies
 from cardiopipe_flows.dvc_calls import read_graph
-from cardiopipe_flows.studies import Roles, add_study
+from cardiopipe_flows.studies import add_study
 
 SICK = Roles(target="sick")
 
@@ -29,8 +30,8 @@ def table(path):
     return path
 
 
-def add(workspace, name, cohort=None, file=None, roles=None, recipe="auto"):
-    add_study(workspace, name, cohort or name, file, roles or Roles(), recipe)
+def add(workspace, name, cohort=None, file=None, roles=None, recipe="auto", external=()):
+    add_study(workspace, name, cohort or name, file, roles or Roles(), recipe, external)
     return read_tree(workspace.params)["studies"][name]
 
 

@@ -17,6 +17,9 @@ from cardiopipe.core.schema import Column, Outcome, Schema
 
 # This many unusable cells, if they outnumber the usable ones, are no slips of the pen.
 MANY_CELLS = 10
+# A feature that is missing in more of the rows than this is reported.
+MAX_MISSING_SHARE = 0.2
+ROLES = ("id", "group", "time", "site")
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +36,7 @@ def read_features(frame: pd.DataFrame, schema: Schema) -> Array:
 
 def read_cohort(frame: pd.DataFrame, schema: Schema) -> Cohort:
     """The table's patients, in an order that does not depend on the file's."""
-    schema = without_absent_roles(schema, frame)
+    schema = without_absent_roles(schema, frame, ("time", "site"))
     columns = required_columns(frame, schema.columns, schema)
     values, _ = read_cells(frame, schema)
     labels = read_labels(columns[schema.outcome.name], schema.outcome)
@@ -61,10 +64,9 @@ def read_cohort(frame: pd.DataFrame, schema: Schema) -> Cohort:
     return cohort.take(order)
 
 
-def without_absent_roles(schema: Schema, frame: pd.DataFrame) -> Schema:
-    """Rows that are only scored, as in an external cohort, need no time or site."""
-    roles = {"time": schema.time, "site": schema.site}
-    absent = [role for role, name in roles.items() if name and not find_columns(frame, [name])]
+def without_absent_roles(schema: Schema, frame: pd.DataFrame, roles: Iterable[str] = ROLES) -> Schema:
+    """Rows that are only scored, as in an external cohort, need none of the roles."""
+    absent = [role for role in roles if (name := getattr(schema, role)) and not find_columns(frame, [name])]
     return schema.model_copy(update=dict.fromkeys(absent))
 
 

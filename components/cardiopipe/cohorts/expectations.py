@@ -11,14 +11,12 @@ import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
 from cardiopipe.cohorts.cells import find_columns, spell, token
-from cardiopipe.cohorts.conform import missing_columns, read_column, strange_outcome
+from cardiopipe.cohorts.conform import MAX_MISSING_SHARE, missing_columns, read_column, strange_outcome
 from cardiopipe.cohorts.numbers import read_numbers
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.findings import Finding, Findings
 from cardiopipe.core.schema import Column, Schema
 
-# A feature that is missing in more of the rows than this is reported.
-MAX_MISSING_SHARE = 0.2
 BLANKED = "set to missing"
 
 

@@ -1,11 +1,11 @@
-"""Known cohorts as a test of a study: in the study's columns, and without the study's own patients."""
+"""Other cohorts as a test of a study: in the study's columns, and without the study's own patients."""
 
 import numpy as np
 import pandas as pd
 
 from cardiopipe.cohorts.cells import name_key, token
 from cardiopipe.cohorts.conform import read_cohort
-from cardiopipe.cohorts.keys import content_keys
+from cardiopipe.cohorts.keys import alike_by_chance, content_keys
 from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.schema import Schema
@@ -32,8 +32,15 @@ def external_schema(own: Schema, other: Schema) -> Schema:
 def without_own_patients(external: Cohort, own_table: pd.DataFrame, own: Schema) -> Cohort:
     """Patients are matched on their features, since two sources never share an identifier."""
     alike = own.model_copy(update={"features": external.about.features})
-    seen = content_keys(read_cohort(own_table, alike).values, alike)
-    rest = external.take(np.flatnonzero(~np.isin(content_keys(external.values, alike), seen)))
+    own_values = read_cohort(own_table, alike).values
+    seen = content_keys(own_values, alike)
+    shared = np.isin(content_keys(external.values, alike), seen)
+    # Where features are few, strangers match about as often as the study's own patients match each other.
+    chance = pd.Series(seen).duplicated(keep=False).mean()
+    margin = 3 * np.sqrt(chance * (1 - chance) * (1 / len(shared) + 2 / len(seen)))
+    if alike_by_chance(own_values) and shared.mean() <= chance + margin:
+        return external
+    rest = external.take(np.flatnonzero(~shared))
     if not {0, 1} <= set(np.unique(rest.labels).tolist()):
         problem = "the rest have one outcome only" if len(rest) else "none is left"
         raise UserError(

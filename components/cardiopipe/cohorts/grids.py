@@ -30,6 +30,10 @@ SEPARATORS = ",;\t|"
 NUMBER_LIKE = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?")
 
 
+class NoHeaderError(UserError):
+    """The file may still be a known cohort's original."""
+
+
 @dataclass(frozen=True)
 class Grid:
     # '' where a column has no name.
@@ -153,13 +157,13 @@ def _header_row(path: Path, rows: list[list[str]], expected: set[str]) -> int:
     if words & expected:
         return at
     if max(map(len, rows)) < 2:
-        raise UserError(
+        raise NoHeaderError(
             f"{path.name} is not a table with columns. Give it a row of column names, "
             "and put commas, semicolons or tabs between the fields."
         )
     # Rows of patients above the wordiest row show that it is a patient too.
     if numbers >= len(words) or any(earlier > max(2, len(words) / 2) for _, earlier in counts[:at]):
-        raise UserError(f"{path.name} has no header. Add a first row that names each column.")
+        raise NoHeaderError(f"{path.name} has no header. Add a first row that names each column.")
     return at
 
 

@@ -19,6 +19,7 @@ PREAMBLE = """\
 # How this cohort's file is read. Edit it, and the next run follows it.
 # A feature is a number (optional: unit, low, high, missing_codes, edges) or a category (levels).
 # A number outside low to high, a missing code and an unlisted level all count as missing.
+# A feature that all but gives the outcome away needs `confirmed: true`.
 """
 
 
@@ -27,22 +28,29 @@ def infer_schema(
     *,
     name: str,
     target: str | None,
-    positive: str | None = None,
+    positive: str | Sequence[str] | None = None,
     drop: Sequence[str] = (),
     id: str | None = None,
     group: str | None = None,
+    time: str | None = None,
+    site: str | None = None,
 ) -> Schema:
     """Every column becomes the outcome, a feature, or an entry of `left_out`. No range is guessed."""
     columns = find_columns(frame, map(str, frame.columns))
     target = find_target(frame, target)
-    id, group = (own_name(frame, column) if column is not None else None for column in (id, group))
+    id, group, time, site = (
+        None if role is None else own_name(frame, role) for role in (id, group, time, site)
+    )
     left_out = {own_name(frame, column): "You left it out." for column in drop}
     left_out |= {column: IDENTIFIER for column in (id, group) if column}
+    left_out |= {column: f"It is the {role}." for role, column in (("time", time), ("site", site)) if column}
     if target in left_out:
-        raise UserError(f"'{target}' is the outcome, so it cannot also be given to --drop, --id or --group.")
+        raise UserError(f"'{target}' is the outcome, so it cannot be dropped or have another role.")
     outcome = infer_outcome(target, columns.pop(target), positive)
     features, identifiers = [], []
     for column, cells in columns.items():
+        if column in (time, site):
+            continue
         profile = Profile(column, cells)
         # Dropping a patient's number from the features must not scatter their visits over the folds.
         kind = IDENTIFIER if column in (id, group) else profile.kind()
@@ -56,7 +64,16 @@ def infer_schema(
         reasons = " ".join(f"{column}: {reason}" for column, reason in left_out.items())
         raise UserError(f"No column can be a feature. Add measurements to the table. {reasons}".strip())
     group = group or _repeated_identifier(identifiers)
-    return Schema(name=name, features=tuple(features), outcome=outcome, id=id, group=group, left_out=left_out)
+    return Schema(
+        name=name,
+        features=tuple(features),
+        outcome=outcome,
+        id=id,
+        group=group,
+        time=time,
+        site=site,
+        left_out=left_out,
+    )
 
 
 def _repeated_identifier(identifiers: list[Profile]) -> str | None:
@@ -64,6 +81,8 @@ def _repeated_identifier(identifiers: list[Profile]) -> str | None:
     people = [profile for profile in identifiers if profile.names_a_person]
     repeated = []
     for profile in people or identifiers:
+        if profile.cells.dtype.kind in "iu" and profile.cells.is_unique:
+            continue
         places, words = spell(profile.cells)
         spelled = pd.Series(words, dtype=object).replace("", None).iloc[places]
         values, cells = spelled.nunique(), spelled.count()
@@ -129,9 +148,13 @@ def _repeat(words: list[str]) -> str | None:
 def _contradiction(schema: Schema) -> str | None:
     if not schema.features:
         return "it has no features. List at least one."
-    roles = [*schema.names, schema.outcome.name, *{schema.id, schema.group} - {None}]
+    roles = [
+        *schema.names,
+        schema.outcome.name,
+        *{schema.id, schema.group, schema.time, schema.site} - {None},
+    ]
     if twice := _repeat([name_key(name) for name in roles]):
-        return f"'{twice}' is listed twice among the features, outcome, id and group. Keep one."
+        return f"'{twice}' is listed twice among the features, outcome, id, group, time and site. Keep one."
     if both := sorted(schema.left_out.keys() & schema.names):
         return f"'{both[0]}' is both a feature and left out. Remove one of the two."
     outcome = schema.outcome

@@ -27,6 +27,12 @@ def content_keys(values: Array, schema: Schema) -> Array:
     return keys
 
 
+def alike_by_chance(values: Array) -> bool:
+    """Whether over 1% of patients would have another's features, as with a few yes/no answers."""
+    shares = (pd.Series(cells[:10_000]).value_counts(normalize=True, dropna=False) for cells in values.T)
+    return bool(len(values) * np.prod([(share**2).sum() for share in shares]) > 0.01)
+
+
 def cell_keys(cells: pd.Series, otherwise: Array) -> Array:
     """A hash of each cell of an identifier, with `otherwise` where the cell is empty."""
     places, words = spell(cells)

@@ -14,6 +14,8 @@ from cardiopipe.core.records import Array
 
 
 def _parse(texts: pa.Array, decimal: str, thousands: str) -> Array:
+    # Accounts write −0.5 as (0.5) or 0.5-.
+    texts = pc.replace_substring_regex(texts, r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2")
     whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands} '’]\d{{3}})+)"
     pattern = rf"^[+-]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)? ?%?$"
     numbers = pc.if_else(pc.match_substring_regex(texts, pattern), texts, None)
@@ -30,6 +32,9 @@ class Numbers:
 
     @classmethod
     def parse(cls, texts: pa.Array) -> Self:
+        if pc.all(pc.ascii_is_decimal(texts)).as_py():
+            digits = pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False)
+            return cls(digits, digits)
         return cls(_parse(texts, ".", ","), _parse(texts, ",", "."))
 
     @property

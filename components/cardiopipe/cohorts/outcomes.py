@@ -1,10 +1,11 @@
 """Which column is the outcome, and which of its values means the event."""
 
 import re
+from collections.abc import Sequence
 
 import pandas as pd
 
-from cardiopipe.cohorts.cells import TRUTH, own_name, spell, token
+from cardiopipe.cohorts.cells import PLAIN_NUMBER, TRUTH, own_name, spell, token
 from cardiopipe.cohorts.kinds import Profile
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.schema import Outcome
@@ -34,7 +35,7 @@ def find_target(frame: pd.DataFrame, target: str | None) -> str:
     return named[0]
 
 
-def infer_outcome(name: str, cells: pd.Series, positive: str | None) -> Outcome:
+def infer_outcome(name: str, cells: pd.Series, positive: str | Sequence[str] | None) -> Outcome:
     levels = list(Profile(name, cells).levels())
     if len(levels) < 2:
         problem = "has one class only" if levels else "is empty"
@@ -42,26 +43,38 @@ def infer_outcome(name: str, cells: pd.Series, positive: str | None) -> Outcome:
             f"The outcome '{name}' {problem}. A model needs patients with it and patients without: "
             "add them, or name another column with --target."
         )
-    if len(levels) > 2:
+    events = []
+    for value in [positive] if isinstance(positive, str) else positive or ():
+        events.append(spell(pd.Series([value]), levels)[1][0])
+        if events[-1] not in levels and len(levels) <= SHOWN_VALUES:
+            raise UserError(
+                f"The outcome '{name}' is never '{value}'. Give --positive {' or '.join(levels)}."
+            )
+    others = [level for level in levels if level not in events]
+    if len(levels) > 2 and not (events and {*events} <= {*levels} and _is_cut(levels, others)):
         shown = f" ({', '.join(levels)})" if len(levels) <= SHOWN_VALUES else ""
         raise UserError(
             f"The outcome '{name}' has {len(levels):,} different values{shown}, and must have two. "
-            "Recode it as 0 and 1, leaving unknown outcomes empty, or name another column with --target."
+            "Give --positive once for each value that means the event, or recode it as 0 and 1, leaving "
+            "unknown outcomes empty, or name another column with --target."
         )
-    if positive is None:
+    if not others:
+        raise UserError(f"Every value of the outcome '{name}' is given to --positive. Leave one out.")
+    if not events:
         event = _event(levels)
         if event is None:
             raise UserError(
                 f"The outcome '{name}' is {' or '.join(levels)}. Say which means the event with --positive."
             )
-    else:
-        event = spell(pd.Series([positive]), levels)[1][0]
-        if event not in levels:
-            raise UserError(
-                f"The outcome '{name}' is never '{positive}'. Give --positive {' or '.join(levels)}."
-            )
-    levels.remove(event)
-    return Outcome(name=name, positive=(event,), negative=tuple(levels))
+        others.remove(event)
+    positives = tuple(level for level in levels if level not in others)
+    return Outcome(name=name, positive=positives, negative=tuple(others))
+
+
+def _is_cut(levels: list[str], others: list[str]) -> bool:
+    """Whether the values that were not named surely mean no event: one value, or the lowest grades."""
+    grades = all(PLAIN_NUMBER.fullmatch(level) for level in levels)
+    return len(others) <= 1 or (grades and others == levels[: len(others)])
 
 
 def _event(levels: list[str]) -> str | None:

@@ -63,10 +63,13 @@ def read_table(path: Path | str, schema: Schema | None = None) -> pd.DataFrame:
 
 
 def _layouts(schema: Schema | None) -> list[Layout]:
-    """The headerless layouts of every known cohort that has this known cohort's columns."""
-    if schema is None or schema.name not in KNOWN:
+    """The headerless layouts of the schema's source, which it names or credits, and of that one's kin."""
+    if schema is None:
         return []
-    kin = [known for known in KNOWN.values() if known.schema.columns == KNOWN[schema.name].schema.columns]
+    sources = [
+        k.schema for k in KNOWN.values() if k.schema.name == schema.name or k.schema.credit == schema.credit
+    ]
+    kin = [known for known in KNOWN.values() if any(known.schema.columns == s.columns for s in sources)]
     return [original.layout for known in kin for original in known.originals if original.layout]
 
 
@@ -181,10 +184,10 @@ def _typed(path: Path, grid: Grid, schema: Schema | None, expected: set[str]) ->
                 raise
             typed[name] = column.text(rows)
     frame = pd.DataFrame(typed, copy=False)
-    if schema and grid.layout and (codes := grid.layout.outcome_codes):
-        outcome = frame[schema.outcome.name]
+    if grid.layout and (codes := grid.layout.outcome_codes):
+        outcome = frame[grid.layout.columns[-1]]
         if outcome.dropna().isin(codes).all():
-            frame[schema.outcome.name] = outcome.map(codes)
+            frame[outcome.name] = outcome.map(codes)
     return frame
 
 

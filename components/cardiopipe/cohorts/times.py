@@ -63,7 +63,7 @@ def _dates(words: pd.Series, column: str) -> Array:
         return _days((year + "-" + month + "-" + day + clock).where(month.astype(int) <= 12))
 
     readings = sorted((read(second, first), read(first, second)), key=lambda days: np.isnan(days).sum())
-    if not np.isnan(readings[1]).any() and not np.array_equal(*readings):
+    if not np.isnan(readings[1]).any() and not np.array_equal(readings[0], readings[1]):
         raise UserError(f"The dates in '{column}' are ambiguous: the day or the month could be first. {CURE}")
     days[parts.index] = readings[0]
     return days

@@ -24,6 +24,8 @@ class Column(Record):
     edges: tuple[float, ...] = ()
     # The features that this one is computed from. Files never hold such a column.
     derived_from: tuple[str, ...] = ()
+    # The user says that it is known before the outcome, however well it predicts it.
+    confirmed: bool = False
 
     @property
     def bounds(self) -> tuple[float, float]:

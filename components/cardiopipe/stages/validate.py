@@ -1,14 +1,15 @@
-"""Check each table against its schema, and turn it into the arrays that later stages use."""
+"""Check each table against its schema and for leaks, and turn it into the arrays that later stages use."""
 
 import logging
 
 import numpy as np
 import pandas as pd
 
+from cardiopipe.checks.review import review, review_external, shared_people
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.expectations import check_table
 from cardiopipe.cohorts.external import without_own_patients
-from cardiopipe.cohorts.tables import Ingested, table_path
+from cardiopipe.cohorts.tables import Ingested, load_own, table_path
 from cardiopipe.core.cohort import Cohorts
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.findings import Finding, Findings
@@ -19,17 +20,21 @@ log = logging.getLogger(__name__)
 
 def run(context: Context) -> None:
     ingested, folder = context.read("ingest", Ingested), context.folder("ingest")
-    own_table = pd.read_parquet(table_path(folder))
+    own_table, row_numbers = load_own(folder)
     suites = [check_table(own_table, ingested.own)]
     own = read_cohort(own_table, ingested.own)
     if np.isnan(own.labelled().values).all():
         raise UserError(f"Every feature of '{own.about.name}' is empty. Export the table with its values.")
+    reviewed = review(own_table, own)
+    own = own.model_copy(update={"rows": row_numbers[own.rows - 1]})
 
     external, overlaps = {}, []
     for schema in ingested.external:
         table = pd.read_parquet(table_path(folder, schema))
         suites.append(check_table(table, schema))
+        review_external(table, schema)
         rest = external[schema.name] = without_own_patients(read_cohort(table, schema), own_table, own.about)
+        overlaps += shared_people(rest, own)
         if shared := len(table) - len(rest):
             overlaps.append(
                 Finding(
@@ -42,8 +47,12 @@ def run(context: Context) -> None:
                 )
             )
 
-    findings = (*ingested.findings, *(finding for suite in suites for finding in suite.findings), *overlaps)
+    in_cells = [finding for suite in suites for finding in suite.findings]
+    findings = (*ingested.findings, *reviewed, *in_cells, *overlaps)
     expectations = sum(suite.expectations for suite in suites)
     context.write(Cohorts(own=own, external=external))
     context.write(Findings(expectations=expectations, findings=findings))
+    for finding in reviewed:
+        if finding.check in ("leak", "copy"):
+            log.warning("%s", finding.message)
     log.info("Checked %d expectations; findings: %d.", expectations, len(findings))

@@ -11,6 +11,19 @@ from cardiopipe.core.workspace import Workspace
 
 app = Typer()
 
+Target = Annotated[str | None, Option(metavar="COL", help="The outcome column.")]
+Positive = Annotated[
+    list[str] | None, Option(metavar="VALUE", help="An outcome that means disease. Repeatable.")
+]
+Drop = Annotated[list[str] | None, Option(metavar="COL", help="A column to leave out. Repeatable.")]
+Keep = Annotated[
+    list[str] | None, Option(metavar="COL", help="A feature that looks like a leak and is none. Repeatable.")
+]
+Id = Annotated[str | None, Option("--id", metavar="COL", help="The column of row ids.")]
+Group = Annotated[str | None, Option(metavar="COL", help="Rows that share this share a fold.")]
+Time = Annotated[str | None, Option(metavar="COL", help="Also train on earlier rows and test on later ones.")]
+Site = Annotated[str | None, Option(metavar="COL", help="Also test on each site, training on the others.")]
+
 
 @app.command()
 def init(folder: Annotated[Path, Argument(metavar="DIR", help="A new or existing folder.")]) -> None:
@@ -29,24 +42,54 @@ def add(
         Option(metavar="NAME", help="A known cohort or one of yours. By default, the study's name."),
     ] = None,
     file: Annotated[Path | None, Option("--from", metavar="FILE", help="The table of patients.")] = None,
-    target: Annotated[str | None, Option(metavar="COL", help="The outcome column.")] = None,
-    positive: Annotated[str | None, Option(metavar="VALUE", help="The outcome that means disease.")] = None,
-    drop: Annotated[
-        list[str] | None, Option(metavar="COL", help="A column to leave out. Repeatable.")
+    target: Target = None,
+    positive: Positive = None,
+    drop: Drop = None,
+    keep: Keep = None,
+    id_column: Id = None,
+    group: Group = None,
+    time: Time = None,
+    site: Site = None,
+    external: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="A table or known cohort to test on. Repeatable.")
     ] = None,
-    id_column: Annotated[str | None, Option("--id", metavar="COL", help="The column of row ids.")] = None,
-    group: Annotated[str | None, Option(metavar="COL", help="Rows that share this share a fold.")] = None,
     recipe: Annotated[str, Option(metavar="NAME", help="A recipe of params.yaml.")] = "auto",
 ) -> None:
     """Add a study to params.yaml. One that is named after a known cohort needs no option."""
-    from cardiopipe_flows.studies import Roles, add_study
-    from cardiopipe_flows.terminal import progress, show_schema, shown_path
+    from cardiopipe.checks.proposal import Roles
+    from cardiopipe_flows.checking import show_checked
+    from cardiopipe_flows.studies import add_study
+    from cardiopipe_flows.terminal import progress, shown_path
 
     workspace, cohort = Workspace.find(), cohort or study
-    roles = Roles(target, positive, tuple(drop or ()), id_column, group)
+    roles = Roles(
+        target, tuple(positive or ()), tuple(drop or ()), id_column, group, time, site, tuple(keep or ())
+    )
     with progress():
-        schema = add_study(workspace, study, cohort, file, roles, recipe)
-    if schema:
-        show_schema(schema)
+        checked = add_study(workspace, study, cohort, file, roles, recipe, external or ())
+    if checked:
+        show_checked(checked)
         print(f"\nTo correct this, edit {shown_path(workspace.schema(cohort))}.", file=sys.stderr)
     print(f"Added study '{study}'. Next: cardiopipe run {study}", file=sys.stderr)
+
+
+@app.command()
+def check(
+    file: Annotated[Path, Argument(metavar="FILE", help="A table of patients.")],
+    target: Target = None,
+    positive: Positive = None,
+    drop: Drop = None,
+    keep: Keep = None,
+    id_column: Id = None,
+    group: Group = None,
+    time: Time = None,
+    site: Site = None,
+) -> None:
+    """Say how a file is read and what is wrong with it. It needs no workspace, and writes nothing."""
+    from cardiopipe.checks.proposal import Roles
+    from cardiopipe_flows.checking import check_file, show_checked
+
+    roles = Roles(
+        target, tuple(positive or ()), tuple(drop or ()), id_column, group, time, site, tuple(keep or ())
+    )
+    show_checked(check_file(file, file.name, roles))

@@ -14,7 +14,7 @@ class Layout:
 
     columns: tuple[str, ...]
     separator: str = ","
-    # The file's outcome codes, where they are not the schema's.
+    # The codes of the outcome, which is the last column, where they are not the schema's.
     outcome_codes: dict[int, int] = field(default_factory=dict)
 
 
