@@ -2,24 +2,41 @@
 
 import os
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import count
 
 import numpy as np
 import pandas as pd
 from tests.monitoring import wards
-from tests.planted import CHECKOUT
+from tests.planted import CHECKOUT, params_for, run_stages
 
-from cardiopipe.cohorts.inference import save_schema
+from cardiopipe.cohorts.conform import read_cohort
+from cardiopipe.cohorts.inference import load_schema, save_schema
 from cardiopipe.cohorts.tables import load_own
 from cardiopipe.core.params import check_params, read_tree
+from cardiopipe.core.recipe import STEPS
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.feed.intake import DAY, accept_file, take_in_study
 from cardiopipe.feed.ledger import open_ledger
+from cardiopipe.feed.watch import watch_study
+from cardiopipe.feed.windows import verdict_of
+from cardiopipe.registry.bundle import Model
+from cardiopipe.registry.issued import record_issued
+from cardiopipe.registry.store import Promotion, Registry
 from cardiopipe.stages import ingest
 from cardiopipe.stages.context import Context
 
 START = 1_700_000_000.0
 ORDER = count(1)
+TINY = {f"{step}.use": "never" for step in STEPS} | {
+    "split.folds": 3,
+    "tune.trials": 2,
+    "tune.epochs": 5,
+    "train.repeats": 1,
+    "train.blend": ["logistic"],
+    "train.ablate": [],
+    "evaluate.resamples": 100,
+}
 
 
 class Patients:
@@ -83,6 +100,29 @@ class Clinic:
         ingest.run(self.context("ingest"))
         table, rows = load_own(self.context("ingest").folder())
         return table.set_axis(rows)
+
+    def watch(self, day=0):
+        watch_study(self.workspace, self.params, "s", START + day * DAY)
+
+    def verdicts(self):
+        with self.ledger() as ledger:
+            return [verdict_of(window).drift for window in ledger.windows()]
+
+    def train(self):
+        """Makes a real, small model of what training would get, and returns its bundle."""
+        cohort = read_cohort(self.table(), load_schema(self.workspace.schema("ward")))
+        return run_stages(self.workspace.root, params_for("auto", TINY), cohort).folder() / "bundle"
+
+    def crown(self, bundle, day=-1):
+        registry = Registry(self.workspace.registry("s"))
+        with registry.locked():
+            version, time = registry.install(bundle), datetime.fromtimestamp(START + day * DAY, UTC)
+            registry.record(Promotion(version=version, time=time, reason="Test.", provisional=False))
+        return Model.open(registry.path(version))
+
+    def issue(self, frame, risks, day=0):
+        time = datetime.fromtimestamp(START + day * DAY, UTC)
+        record_issued(self.workspace, "s", frame["mrn"], 1, risks, time)
 
 
 def make_clinic(folder, keyed=True, rows=300, seed=0, schema=wards.SCHEMA, columns=(), external=(), **feed):

@@ -114,7 +114,7 @@ class Desk:
         ]
 
     def _pooled(self, added: list[Patient]) -> tuple[list[Fault], int]:
-        """A small file cannot show swapped codes by itself, so the small files before it are looked at too."""
+        """A small file cannot show swapped codes by itself, so those before it are looked at too."""
         recent = [Patient("", *each) for each in self.ledger.note("recent", [])]
         pool = [*recent, *added][-self.params.feed.window_rows :]
         self.ledger.set_note("recent", [(each.cells, 0, each.outcome) for each in pool])
@@ -169,7 +169,7 @@ class Desk:
             self.ledger.alert(self.now, "unknown ids", file.number, message)
 
     def _join_issued(self, made: list[Change]) -> dict[str, float]:
-        """Pairs a first outcome with the last risk issued before it. Returns when each id was first scored."""
+        """Pairs a first outcome with the last risk before it. Returns when each id was first scored."""
         prefix = id_key("")
         ids = [each.after.key.removeprefix(prefix) for each in made if each.after.key.startswith(prefix)]
         issued = read_issued(self.workspace, self.study, ids)

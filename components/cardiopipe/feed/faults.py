@@ -1,7 +1,7 @@
 """Tells a broken feed from changed patients.
 
 A fault is a difference that one mechanical slip explains: scaling a number, exchanging two codes or losing a
-column. The reference is the study's source, so that what a feed has brought never excuses what it brings next.
+column. The reference is the study's source, so that a feed's past never excuses what it brings next.
 """
 
 from collections.abc import Iterator

@@ -46,7 +46,6 @@ def take_in_study(workspace: Workspace, params: Params, study: str, now: float |
 
 def accept_file(workspace: Workspace, params: Params, study: str, which: str) -> File:
     """`which` is a held file's number, or its name."""
-    params.study(study)
     now = time.time()
     with open_ledger(workspace, study) as ledger:
         files = ledger.files("cast(number AS TEXT) = ?", which) or ledger.files("name = ?", Path(which).name)

@@ -34,10 +34,14 @@ CREATE TABLE IF NOT EXISTS patients (
 CREATE INDEX IF NOT EXISTS patients_by_arrival ON patients (arrival);
 CREATE INDEX IF NOT EXISTS patients_waiting ON patients (start) WHERE waiting;
 CREATE INDEX IF NOT EXISTS patients_unjudged ON patients (arrival) WHERE unjudged;
-CREATE INDEX IF NOT EXISTS patients_scored ON patients (version, start) WHERE risk IS NOT NULL;
+CREATE INDEX IF NOT EXISTS patients_scored ON patients (start) WHERE risk IS NOT NULL;
 CREATE TABLE IF NOT EXISTS windows (
     number INTEGER PRIMARY KEY, time REAL, first_file INTEGER, last_file INTEGER, version INTEGER,
     held INTEGER, episode INTEGER, verdict TEXT
+);
+CREATE TABLE IF NOT EXISTS scores (
+    number INTEGER PRIMARY KEY, time REAL, patients INTEGER, events INTEGER, expected REAL, brier REAL,
+    auc REAL, low REAL, high REAL, episode INTEGER
 );
 CREATE TABLE IF NOT EXISTS alerts (
     number INTEGER PRIMARY KEY, time REAL, kind TEXT, cause TEXT, message TEXT, sent_to TEXT, done INTEGER,
@@ -104,6 +108,24 @@ class Window:
 
 
 @dataclass
+class Score:
+    """How the issued risks fared. `expected` is the number of events that they add up to."""
+
+    number: int
+    time: float
+    patients: int
+    events: int
+    expected: float
+    brier: float
+    # With its 95% interval. None for too few rows.
+    auc: float | None = None
+    low: float | None = None
+    high: float | None = None
+    # The score that opened an episode of poor ones, or 0 outside one.
+    episode: int = 0
+
+
+@dataclass
 class Alert:
     number: int
     time: float
@@ -130,6 +152,9 @@ class Ledger:
     def next_number(self, table: str, column: str = "number") -> int:
         return int(self.db.execute(f"SELECT coalesce(max({column}), 0) + 1 FROM {table}").fetchone()[0])
 
+    def count(self, rows: str) -> int:
+        return int(self.db.execute(f"SELECT count(*) FROM {rows}").fetchone()[0])
+
     def files(self, where: str = "1 ORDER BY number", *values: object) -> list[File]:
         return [File(*row) for row in self.db.execute(f"SELECT * FROM files WHERE {where}", values)]
 
@@ -143,10 +168,13 @@ class Ledger:
     def windows(self, where: str = "1 ORDER BY number", *values: object) -> list[Window]:
         return [Window(*row) for row in self.db.execute(f"SELECT * FROM windows WHERE {where}", values)]
 
+    def scores(self, where: str = "1 ORDER BY number") -> list[Score]:
+        return [Score(*row) for row in self.db.execute(f"SELECT * FROM scores WHERE {where}")]
+
     def alerts(self, where: str = "1 ORDER BY number") -> list[Alert]:
         return [Alert(*row) for row in self.db.execute(f"SELECT * FROM alerts WHERE {where}")]
 
-    def put(self, *entries: File | Patient | Window | Alert) -> None:
+    def put(self, *entries: File | Patient | Window | Score | Alert) -> None:
         for entry in entries:
             row = tuple(vars(entry).values())
             table = f"{type(entry).__name__.lower()}s"

@@ -50,7 +50,7 @@ def standard_outcomes(cells: pd.Series, outcome: Outcome) -> pd.Series:
 
 
 def standard_times(cells: pd.Series) -> pd.Series:
-    """Dates in ISO form, since each file has its own order of day and month. Plain numbers stay as they are."""
+    """Dates in ISO form, since each file has its own order of day and month. Plain numbers stay."""
     times = read_times(cells)
     if cells.dtype.kind != "M" and np.array_equal(times, read_numbers(cells)[0], equal_nan=True):
         return as_text(pd.Series(times))

@@ -1,17 +1,23 @@
 """One look at a study's feed: drift, the worth of the issued risks, silence, and the need to retrain."""
 
+import json
 import logging
 import time
+from functools import lru_cache
+from itertools import chain
 
 from cardiopipe.cohorts.tables import Ingested
 from cardiopipe.core.params import Params
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.feed.accepted import releases
+from cardiopipe.feed.history import history_page, write_history
 from cardiopipe.feed.intake import DAY, matured_by
-from cardiopipe.feed.ledger import Ledger, has_ledger, open_ledger, shown_time
+from cardiopipe.feed.ledger import File, Ledger, has_ledger, open_ledger, shown_time
+from cardiopipe.feed.scoring import score_issued
 from cardiopipe.feed.source import study_schema
-from cardiopipe.feed.windows import Judge, describe, verdict_of
+from cardiopipe.feed.windows import Judge, report_name, verdict_of
 from cardiopipe.monitoring.drift import Monitor
+from cardiopipe.registry.manifest import METRICS, is_intact
 from cardiopipe.registry.store import Registry
 
 log = logging.getLogger(__name__)
@@ -25,11 +31,17 @@ def watch_study(workspace: Workspace, params: Params, study: str, now: float | N
     with open_ledger(workspace, study) as ledger:
         with ledger.db:
             _check_silence(ledger, params.feed.silence_days, now)
-        _judge(workspace, params, study, ledger, now)
+        registry, validated = Registry(workspace.registry(study)), None
+        if champion := registry.champion():
+            _judge(workspace, params, study, ledger, now)
+            validated = json.loads((registry.path(champion.version) / METRICS).read_bytes())["roc_auc_low"]
+        with ledger.db:
+            score_issued(ledger, matured_by(params, study, now), params.monitor.min_rows, validated, now)
+        write_history(history_page(workspace, study), study, ledger, params.feed)
 
 
 def untrained_release(workspace: Workspace, study: str, ledger: Ledger) -> str | None:
-    """During an episode of drift, the newest labelled rows, unless retraining has had or been offered them."""
+    """During an episode of drift, the newest labelled rows, unless retraining has been given them."""
     last = ledger.windows("NOT held ORDER BY number DESC LIMIT 1")
     accepted = releases(workspace.accepted(study))
     if not last or not last[0].episode or not accepted:
@@ -50,25 +62,31 @@ def _check_silence(ledger: Ledger, days: float, now: float) -> None:
 
 def _judge(workspace: Workspace, params: Params, study: str, ledger: Ledger, now: float) -> None:
     registry = Registry(workspace.registry(study))
-    champion = registry.champion()
     held = ledger.files("fate = 'held' AND number NOT IN (SELECT first_file FROM windows WHERE held)")
-    enough = len(ledger.patients("unjudged LIMIT ?", params.feed.window_rows)) == params.feed.window_rows
-    if champion is None or not (held or enough):
+    if not (held or ledger.count("patients WHERE unjudged") >= params.feed.window_rows):
         return
     # PyTorch and Evidently take seconds to import, which most looks are spared.
     from cardiopipe.monitoring.dashboard import write_dashboard
     from cardiopipe.registry.bundle import Model
 
-    monitor = Monitor(Model.open(registry.path(champion.version)), params.monitor)
-    schema = study_schema(workspace, params.study(study))
-    judge = Judge(ledger, schema, monitor, champion.version, params.feed, now)
-    folder = workspace.reports(study) / "feed"
+    champions = [each for each in registry.promotions() if registry.path(each.version).is_dir()]
+
+    @lru_cache(maxsize=1)
+    def monitor(version: int) -> Monitor:
+        return Monitor(Model.open(registry.path(version)), params.monitor)
+
+    def monitor_for(file: File) -> tuple[int, Monitor]:
+        earlier = [each for each in champions if each.time.timestamp() <= file.time]
+        version = (earlier[-1] if earlier else champions[0]).version
+        version = version if is_intact(registry.path(version)) else champions[-1].version
+        return version, monitor(version)
+
+    judge = Judge(ledger, study_schema(workspace, params.study(study)), monitor_for, params.feed, now)
+    folder = history_page(workspace, study).parent
     folder.mkdir(parents=True, exist_ok=True)
-    for found in (judge.held(held), judge.pooled()):
-        for window, signals in found:
-            log.info("%s: %s", study, describe(window))
-            if verdict_of(window).drift is not None:
-                # A report takes 4 MB, so only that of an episode's start or of a held file is kept for good.
-                lasting = window.held or window.episode == window.number
-                name = f"window-{window.number}.html" if lasting else "latest.html"
-                write_dashboard(folder / name, f"{study}, window {window.number}", monitor, signals)
+    for window, judging, signals in chain(judge.held(held), judge.pooled()):
+        log.info("%s: judged window %d.", study, window.number)
+        if verdict_of(window).drift is not None:
+            write_dashboard(
+                folder / report_name(window), f"{study}, window {window.number}", judging, signals
+            )

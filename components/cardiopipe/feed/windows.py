@@ -1,10 +1,9 @@
 """Pools new patients into windows, judges each once, and follows episodes of drift."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
-
-import pandas as pd
+from typing import NamedTuple
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.feed import FeedSettings
@@ -15,41 +14,49 @@ from cardiopipe.monitoring import batches
 from cardiopipe.monitoring.drift import Monitor, Signal
 from cardiopipe.monitoring.verdict import Verdict
 
+LATEST = "latest.html"
+
+
+class Judged(NamedTuple):
+    window: Window
+    monitor: Monitor
+    signals: list[Signal]
+
 
 @dataclass(frozen=True)
 class Judge:
     ledger: Ledger
     schema: Schema
-    monitor: Monitor
-    version: int
+    # The version that was the champion when a file came, which cannot have trained on it, and its monitor.
+    monitor_for: Callable[[File], tuple[int, Monitor]]
     settings: FeedSettings
     now: float
 
-    def pooled(self) -> Iterator[tuple[Window, list[Signal]]]:
-        """Whole files, in their order, so that the windows do not depend on how often the watch runs."""
+    def pooled(self) -> Iterator[Judged]:
+        """Whole files, in their order, so that the windows do not depend on how often the watch runs.
+
+        A window is entered once the caller has had it, so that a crash leaves none without its report.
+        """
         pool: list[Patient] = []
         for _, file in groupby(self.ledger.patients("unjudged ORDER BY arrival"), lambda each: each.unjudged):
             pool += file
             if len(pool) < self.settings.window_rows:
                 continue
-            signals = self._signals(pool)
-            verdict = self.monitor.verdict(signals)
-            if verdict.drift is None:
+            judged = self._judged(pool, [patient.unjudged for patient in pool], held=False)
+            window, drift = judged.window, verdict_of(judged.window).drift
+            if drift is None:
                 continue
-            files = [patient.unjudged for patient in pool]
-            window = self._window(min(files), max(files), verdict, held=False)
-            window.episode = self._episode(window.number, verdict.drift)
-            yield window, signals
+            window.episode = self._episode(window.number, drift)
+            yield judged
             with self.ledger.db:
                 for patient in pool:
                     patient.unjudged = 0
                 self.ledger.put(window, *pool)
                 if window.episode == window.number:
-                    message = f"{describe(window)}, against version {self.version}."
-                    self.ledger.alert(self.now, "drift", window.number, message[0].upper() + message[1:])
+                    self.ledger.alert(self.now, "drift", window.number, f"{describe(window)}.")
             pool = []
 
-    def held(self, files: list[File]) -> Iterator[tuple[Window, list[Signal]]]:
+    def held(self, files: list[File]) -> Iterator[Judged]:
         """A held file's verdict helps the user to decide on it. Its alert was raised when it was held."""
         for file in files:
             path = self.ledger.original(file.number)
@@ -58,21 +65,20 @@ class Judge:
             except UserError:
                 # The schema has changed since.
                 patients = []
-            signals = self._signals([patient for patient in patients if patient.cells])
-            window = self._window(file.number, file.number, self.monitor.verdict(signals), held=True)
-            yield window, signals
+            judged = self._judged([each for each in patients if each.cells], [file.number], held=True)
+            yield judged
             with self.ledger.db:
-                self.ledger.put(window)
+                self.ledger.put(judged.window)
 
-    def _signals(self, patients: list[Patient]) -> list[Signal]:
-        theirs = self.monitor.model.schema
-        # The champion may be older than the schema, and need a column that is no longer kept.
-        rows: pd.DataFrame = as_rows(patients, self.schema).reindex(columns=theirs.columns)
-        return self.monitor.signals(*batches.read_batch(rows, theirs))
-
-    def _window(self, first: int, last: int, verdict: Verdict, *, held: bool) -> Window:
-        number = self.ledger.next_number("windows")
-        return Window(number, self.now, first, last, self.version, held, 0, verdict.model_dump_json())
+    def _judged(self, patients: list[Patient], files: list[int], *, held: bool) -> Judged:
+        version, monitor = self.monitor_for(self.ledger.files("number = ?", min(files))[0])
+        theirs = monitor.model.schema
+        # The version may be older than the schema, and need a column that is no longer kept.
+        rows = as_rows(patients, self.schema).reindex(columns=theirs.columns)
+        signals = monitor.signals(*batches.read_batch(rows, theirs))
+        number, verdict = self.ledger.next_number("windows"), monitor.verdict(signals).model_dump_json()
+        window = Window(number, self.now, min(files), max(files), version, held, 0, verdict)
+        return Judged(window, monitor, signals)
 
     def _episode(self, number: int, drift: bool) -> int:
         """An episode outlasts a calm window or two, since a test misses real drift now and then."""
@@ -94,4 +100,9 @@ def files_of(window: Window) -> str:
 
 
 def describe(window: Window) -> str:
-    return f"{files_of(window)}: {verdict_of(window).describe()}"
+    return f"Window {window.number} ({files_of(window)}{', held' * window.held}): {verdict_of(window).describe()}"
+
+
+def report_name(window: Window) -> str:
+    """Evidently's report takes 4 MB, so only that of an episode's start or of a held file is kept for good."""
+    return f"window-{window.number}.html" if window.held or window.episode == window.number else LATEST

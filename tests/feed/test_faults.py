@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+from tests.feed.clinic import make_clinic
+from tests.feed.holds import BROKEN, SOUND, held_share
+from tests.monitoring import wards
+
+from cardiopipe.core.errors import UserError
+
+
+@pytest.fixture
+def clinic(tmp_path):
+    return make_clinic(tmp_path)
+
+
+@pytest.mark.parametrize("title", SOUND)
+def test_changed_patients_are_not_a_broken_feed(title):
+    assert held_share(SOUND[title], 60, files=30) <= 0.1
+
+
+@pytest.mark.parametrize("title", BROKEN)
+def test_a_broken_file_is_named_and_stays_out_until_it_is_accepted(clinic, title):
+    column, change = BROKEN[title]
+    file = clinic.drop(clinic.draw(150, change), name="broken.csv")
+    assert file.fate == "held"
+    assert file.reason.startswith(f"'{column}'")
+    assert len(clinic.table()) == 300
+    clinic.accept("broken.csv")
+    assert len(clinic.table()) == 450
+    with pytest.raises(UserError, match="not held"):
+        clinic.accept(file.number)
+
+
+def test_a_cumulative_export_does_not_hide_its_broken_tail(clinic):
+    file = clinic.drop(pd.concat([clinic.source, clinic.draw(6, wards.emptied)]))
+    assert file.reason.startswith("'vessels' is empty in 6 of 6 rows.")
+
+
+def test_swapped_outcomes_are_held_in_whole_rows_and_in_a_file_of_outcomes(clinic):
+    new = clinic.draw(80)
+    new["ill"] = 1 - new["ill"]
+    assert "'ill' seems to have its two codes swapped" in clinic.drop(new).reason
+    assert clinic.drop(new.drop(columns="ill")).fate == "accepted"
+    assert clinic.drop(new[["mrn", "ill"]]).fate == "held"
+    assert clinic.drop(new[["mrn"]].assign(ill=1 - new["ill"])).fate == "accepted"
+
+
+def test_equally_common_codes_show_their_swap_in_known_patients(clinic):
+    export = clinic.source.assign(slope=clinic.source["slope"].replace({"a": "b", "b": "a"}))
+    assert "'slope' has two codes swapped" in clinic.drop(export).reason
+
+
+def test_small_files_show_swapped_codes_together_and_alert_once(clinic):
+    fates = [clinic.drop(clinic.draw(4, BROKEN["codes of 85% and 15% swapped"][1])).fate for _ in range(10)]
+    assert fates[3:] == ["held"] * 7
+    assert clinic.alerts() == ["held"]
+
+
+def test_an_accepted_fault_is_let_through_until_the_feed_is_free_of_it(clinic):
+    clinic.accept(clinic.drop(clinic.draw(60, wards.emptied)).number)
+    changes = [wards.emptied, wards.in_another_unit, np.copy, wards.emptied]
+    fates = [clinic.drop(clinic.draw(60, change)).fate for change in changes]
+    assert fates == ["accepted", "held", "accepted", "held"]
+
+
+def test_a_file_that_is_accepted_late_does_not_undo_its_mended_copy(clinic):
+    new = clinic.draw(40)
+    held = clinic.drop(new.assign(vessels=np.nan))
+    clinic.drop(new)
+    clinic.accept(held.number)
+    assert clinic.table().loc[301:, "vessels"].fillna("").tolist() == new["vessels"].fillna("").tolist()
