@@ -6,7 +6,7 @@ import pytest
 from tests.planted import clinic
 from tests.registry.trained import PATIENT, as_table
 
-from cardiopipe.registry.explanation import contributions
+from cardiopipe.registry.explanation import contributions, in_words
 
 
 def test_the_parts_are_shapley_values():
@@ -36,3 +36,7 @@ def test_an_explanation_names_the_main_features_of_each_issued_risk(model):
     first, withheld = model.predict(pd.DataFrame([young, dict.fromkeys(young)]), explain=True)["explanation"]
     assert first.startswith("age -0.")
     assert withheld == ""
+    assert (
+        in_words("abc", np.array([0.1, -0.2, 0.001]), np.array([np.nan, 1, 1]))
+        == "b -0.20; a (no value) +0.10"
+    )

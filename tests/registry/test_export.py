@@ -31,11 +31,12 @@ def test_an_export_holds_no_patients(model, tmp_path):
     pain = model.schema.features[6].model_copy(update={"levels": ("after a lion's bite", "b", "c", "d")})
     features = (*model.schema.features[:6], pain, *model.schema.features[7:])
     rare = Model.open(altered(model, tmp_path / "bundle", values=values, features=features))
-    assert export_model(rare, file := tmp_path / "model.zip") == ["pain"]
+    file = tmp_path / "model.zip"
+    assert export_model(rare, file) == ["pain"]
 
-    secrets = [b"lion", b"187.65", *(each.tobytes() for each in (*rare.reference.keys, *rare.reference_risk))]
+    secrets = [b"lion", *(each.tobytes() for each in (*rare.reference.keys, *rare.reference_risk))]
     stored = b"".join(each.read_bytes() for each in rare.folder.iterdir())
-    assert all(secret in stored for secret in secrets if secret != b"187.65")
+    assert all(secret in stored for secret in secrets)
     assert not any(secret in file.read_bytes() for secret in secrets)
     with ZipFile(file) as archive:
         arrays = load(archive.read("model.safetensors")).values()

@@ -12,7 +12,7 @@ SPREAD = 2.2
 
 
 def rivals(rows, seed, error, shift=0):
-    """Calibrated models that see the true logit through their own errors. The champion's AUC is about 0.87."""
+    """Calibrated models that see the true logit through their own errors. The champion's AUC is 0.87."""
     rng = np.random.default_rng(seed)
     truth = SPREAD * rng.standard_normal(rows)
 

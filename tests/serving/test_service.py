@@ -76,6 +76,7 @@ def test_issued_risks_are_logged_under_their_ids(client, study):
         ([PATIENT | {"sex": 2}] * 6, 422, "sex"),
         (PATIENT | {"pain": "a" * 300}, 413, "pain"),
         ([{}] * 10_001, 413, "body"),
+        (PATIENT | {"notes": [[]] * 100_000}, 413, "body"),
         (b" " * 10_000_001, 413, "body"),
     ],
     ids=lambda value: str(value)[:20],

@@ -133,7 +133,9 @@ class Model:
         for fault, fields in self.reader.listed(patients.states).items():
             scored[fault] = fields
         if parts is not None:
-            scored["explanation"] = [in_words(self.reader.names, row) for row in parts]
+            scored["explanation"] = [
+                in_words(self.reader.names, *row) for row in zip(parts, patients.values, strict=True)
+            ]
         labels = [label for label in frame.columns if isinstance(label, str)]
         for name, label in reversed(identifiers(self.schema, labels).items()):
             # A gap turns whole numbers into floats, and patient 7 is not patient 7.0.

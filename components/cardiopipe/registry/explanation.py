@@ -40,5 +40,9 @@ def main_parts(names: Sequence[str], parts: Array) -> dict[str, float]:
     return {names[i]: float(parts[i]) for i in largest if abs(parts[i]) >= LEAST_PART}
 
 
-def in_words(names: Sequence[str], parts: Array) -> str:
-    return "; ".join(f"{name} {part:+.2f}" for name, part in main_parts(names, parts).items())
+def in_words(names: Sequence[str], parts: Array, values: Array) -> str:
+    """A gap has a part too, since the model does not take it for the typical value."""
+    labels = [
+        f"{name} (no value)" if gap else name for name, gap in zip(names, np.isnan(values), strict=True)
+    ]
+    return "; ".join(f"{label} {part:+.2f}" for label, part in main_parts(labels, parts).items())

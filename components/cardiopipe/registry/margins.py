@@ -33,8 +33,8 @@ class Check(NamedTuple):
     def describe(self, rival: str) -> str:
         return (
             f"{self.quality.capitalize()}: its {self.measure} is {self.challenger:.3f}, and that of {rival} "
-            f"is {self.champion:.3f}. It may be worse by the margin of {self.margin:g}, plus {self.noise:.3f} "
-            f"for sampling noise. {'Passed' if self.passed else 'Failed'}."
+            f"is {self.champion:.3f}. It may be worse by the margin of {self.margin:g}, plus "
+            f"{self.noise:.3f} for sampling noise. {'Passed' if self.passed else 'Failed'}."
         )
 
 

@@ -16,6 +16,7 @@ from cardiopipe.registry.patients import Cell, identifiers
 MOST_BYTES = 10_000_000
 MOST_PATIENTS = 10_000
 MOST_EXPLAINED = 1_000
+MOST_NESTED = 100_000
 MOST_FIELDS = 2_000
 LONGEST_TEXT = 256
 
@@ -39,6 +40,9 @@ class Keys(NamedTuple):
 
 
 def parse_patients(body: bytes, explain: bool) -> list[Json]:
+    # An empty object takes twenty times its text in memory.
+    if len(body) > MOST_NESTED and body.count(b"{") + body.count(b"[") > MOST_NESTED:
+        raise RefusalError(413, f"The body has over {MOST_NESTED:,} objects and lists. Send fewer.", "body")
     try:
         tree = from_json(body, allow_inf_nan=False)
     except ValueError as error:
