@@ -87,8 +87,8 @@ def test_a_remark_appears_only_when_it_applies(evidence, words):
     ("check", "shown"), [("leak", True), ("copy", True), ("sample size", True), ("range", False)]
 )
 def test_findings_that_bear_on_the_scores_are_in_the_conclusion(check, shown):
-    finding = Finding(cohort="demo", check=check, column=None, rows=3, action="kept", message="Look here.")
-    assert ("Look here. Action: kept." in said(bare(), finding)) == shown
+    finding = Finding(cohort="demo", check=check, column=None, rows=3, action="dropped", message="Look here.")
+    assert ("Look here. Action: dropped." in said(bare(), finding)) == shown
 
 
 @pytest.mark.parametrize(

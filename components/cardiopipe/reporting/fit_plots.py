@@ -16,7 +16,7 @@ _ACROSS = 4
 @inline
 def search_history(searches: Sequence[Search]) -> Figure:
     """One network's searches: the best loss so far in each fold, and each trial for the final model."""
-    figure, axes = panel("Trial", "Inner-validation loss", height=3)
+    figure, axes = panel("Trial", "Inner-validation loss", height=3, left=0.8)
     legend = {}
     for search in searches:
         losses = np.where(np.isfinite(search.losses), search.losses, np.nan)
@@ -37,7 +37,7 @@ def search_history(searches: Sequence[Search]) -> Figure:
 
 @inline
 def learning_curve(curve: LearningCurve) -> Figure:
-    figure, axes = panel("Epoch", "Log-loss", height=3)
+    figure, axes = panel("Epoch", "Log-loss", height=3, left=0.8)
     lines = {"Training rows": curve.training, "Validation rows (early stopping)": curve.stopping}
     for (label, losses), colour in zip(lines.items(), COLOURS, strict=False):
         axes.plot(np.arange(1, len(losses) + 1), losses, ".-", markersize=3, color=colour, label=label)

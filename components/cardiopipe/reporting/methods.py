@@ -24,7 +24,7 @@ class Methods:
     @property
     def source(self) -> str:
         schema = self.study.schema
-        return f"{schema.title or schema.name}. {schema.credit}".strip()
+        return f"{schema.title or f'The cohort {schema.name}'}. {schema.credit}".strip()
 
     @property
     def size(self) -> str:

@@ -7,14 +7,13 @@ from typing import Literal
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from cardiopipe.core.evidence import Predictions
 from cardiopipe.core.records import Array
 from cardiopipe.evaluation import curves
 from cardiopipe.evaluation.decisions import Decision
 from cardiopipe.evaluation.intervals import Estimate
-from cardiopipe.reporting.names import MODELS, OURS
+from cardiopipe.reporting.names import MODELS, OURS, threshold
 from cardiopipe.reporting.svg import COLOURS, GREY, clipped, inline, panel
 
 # Labels and risks, by the name to show.
@@ -112,7 +111,7 @@ def decision_curve(decisions: Sequence[Decision]) -> Figure:
     axes.axhline(0, color=GREY, linestyle=":", label="Flag no one")
     top = 1.1 * max(highs.max(), decisions[0].flag_all_benefit.value, 0.001)
     axes.set(xlim=(0, x[-1]), ylim=(-0.15 * top, top))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(lambda risk, _: threshold(risk))
     axes.legend(loc="upper right")
     return figure
 

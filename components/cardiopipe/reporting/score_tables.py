@@ -9,25 +9,7 @@ from cardiopipe.reporting.names import METRICS, MODELS, NETWORK, OURS, STEPS, he
 from cardiopipe.reporting.table import Cell, Ranged, Table, Text, share, signed
 from cardiopipe.reporting.wording import step_worth
 
-ROUND_THRESHOLDS = (
-    0.001,
-    0.002,
-    0.005,
-    0.01,
-    0.02,
-    0.03,
-    0.05,
-    0.1,
-    0.15,
-    0.2,
-    0.3,
-    0.4,
-    0.5,
-    0.6,
-    0.7,
-    0.8,
-    0.9,
-)
+ROUND_THRESHOLDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.15, *(n / 10 for n in range(1, 10)))
 MOST_THRESHOLDS = 11
 _MAIN = (OURS, MODELS["logistic"], MODELS["boosted"])
 
@@ -38,6 +20,7 @@ def score_tables(evidence: Evidence, scores: Scores) -> dict[str, Table]:
         MODELS.get(name, name): other for name, other in own.others.items() if not name.startswith(NETWORK)
     }
     round_ones = [each for each in scores.decisions if each.threshold in ROUND_THRESHOLDS]
+    telling = [each for each in round_ones if each.flagged.value < 1]
     return {
         "discrimination": Table(
             ("Model", METRICS["roc_auc"], METRICS["pr_auc"]),
@@ -46,7 +29,7 @@ def score_tables(evidence: Evidence, scores: Scores) -> dict[str, Table]:
         ),
         "calibration": _calibration(own),
         "decision-curve": _decision_curve(scores.decisions),
-        "thresholds": _thresholds(round_ones[-MOST_THRESHOLDS:]),
+        "thresholds": _thresholds((telling or round_ones)[-MOST_THRESHOLDS:]),
         "subgroups": _by_row("Subgroup", list(map(subgroup_name, evidence.subgroups)), scores.subgroups),
         "external": _external(scores.external),
         "held-out": _held_out(evidence, scores),

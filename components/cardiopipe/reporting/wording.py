@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cardiopipe.core.evidence import Evidence, Fidelity
-from cardiopipe.core.findings import Findings
+from cardiopipe.core.findings import Finding, Findings
 from cardiopipe.core.records import Array
 from cardiopipe.evaluation.decisions import Decision
 from cardiopipe.evaluation.intervals import Estimate
@@ -25,7 +25,7 @@ MISCALIBRATED = 0.05
 # So are a calibration slope this far from 1, and an intercept this far from 0, whose intervals exclude those.
 OFF_SLOPE, OFF_INTERCEPT = 0.2, 0.3
 # The findings that bear on whether the scores can be believed, with the words that introduce them.
-GRAVE = {"leak": "Possible leak", "copy": "Known copy", "sample size": "Sample size"}
+GRAVE = {"leak": "Leak check", "copy": "Known copy", "sample size": "Sample size"}
 # Synthetic rows against held-out patients: the ratio of their distances, and the excess share of copies.
 TOO_CLOSE = 0.8
 TOO_MANY_COPIES = 0.01
@@ -68,7 +68,7 @@ def conclusion(evidence: Evidence, scores: Scores, findings: Findings) -> list[S
     for name, cohort in scores.external.items():
         statements.append(_elsewhere(f"In the external cohort {name}", cohort, own))
     if not scores.external:
-        statements.append(Statement("It has not been tested on patients from another source."))
+        statements.append(Statement("It has not been tested on an external cohort."))
     return statements
 
 
@@ -112,16 +112,20 @@ def _headline(auc: Estimate) -> Statement:
     return Statement(f"The model is {degree} at telling patients with the outcome from those without.")
 
 
+def finding_in_words(finding: Finding) -> str:
+    told = finding.action == "kept" or finding.action in finding.message
+    return finding.message if told else f"{finding.message} Action: {finding.action}."
+
+
 def _grave(findings: Findings, evidence: Evidence) -> list[Statement]:
-    return [
-        Statement(
-            f"{GRAVE[each.check]}{f' ({each.cohort})' if each.cohort in evidence.external else ''}: "
-            f"{each.message.rstrip('.')}. Action: {each.action.rstrip('.')}.",
-            caution=True,
-        )
-        for each in findings.findings
-        if each.check in GRAVE
-    ]
+    statements = []
+    for each in findings.findings:
+        if each.check in GRAVE:
+            place = f" ({each.cohort})" if each.cohort in evidence.external else ""
+            statements.append(
+                Statement(f"{GRAVE[each.check]}{place}: {finding_in_words(each)}", caution=True)
+            )
+    return statements
 
 
 def _calibration(own: CohortScores) -> Statement:
