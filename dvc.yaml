@@ -16,6 +16,7 @@ stages:
       deps:
         - ${code}/cohorts
         - ${code}/core
+        - ${code}/feed
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
         - ${code}/stages/ingest.py
@@ -38,6 +39,7 @@ stages:
       desc: Check the tables with Great Expectations
       cmd: ${python} -m cardiopipe.stages validate ${key}
       deps:
+        - ${code}/checks
         - ${code}/cohorts
         - ${code}/core
         - ${code}/stages/__main__.py
@@ -285,8 +287,7 @@ stages:
         - ${code}/evaluation
         - ${code}/features
         - ${code}/models
-        - ${code}/registry/bundle.py
-        - ${code}/registry/manifest.py
+        - ${code}/registry
         - ${code}/reporting
         - ${code}/search
         - ${code}/stages/__main__.py
@@ -371,8 +372,7 @@ stages:
         - ${code}/features
         - ${code}/models
         - ${code}/monitoring
-        - ${code}/registry/bundle.py
-        - ${code}/registry/manifest.py
+        - ${code}/registry
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
         - ${code}/stages/inputs.py

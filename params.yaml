@@ -189,7 +189,7 @@ recipes:
       use: always
       sampler: hho
       evaluations: 260
-      error: misclassification # or brier
+      error: balanced # the mean of the two classes' error rates; or brier
       size_weight: 0.01 # the weight of a mask's size against its error
     augment:
       use: always
@@ -228,7 +228,7 @@ recipes:
       use: always
       sampler: aoa
       evaluations: 260
-      error: misclassification
+      error: balanced
     augment:
       use: never
     reduce:
@@ -237,7 +237,7 @@ recipes:
       sampler: stork
       population: 5 # agents of the sampler
       trials: 15
-      objective: misclassification # or log-loss
+      objective: balanced # or log-loss
       epochs: 50
       patience: 4
       compare: [fuzzy]

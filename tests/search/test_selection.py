@@ -3,6 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from tests.planted import clinic, cohort_of, draw_labels, params_for
 
@@ -23,10 +24,14 @@ def scorer(cohort, error="brier", settings=None):
 
 def test_the_error_is_that_of_cross_validated_logistic_regression():
     cohort, mask = clinic(600), np.array([1, 0, 0, 1, 0, 1, 1], dtype=bool)
-    ours = scorer(cohort, "misclassification")
+    ours = scorer(cohort, "balanced")
     matrix = ours.matrix[:, :-1][:, mask[ours.owners]]
-    predicted = cross_val_predict(LogisticRegression(), matrix, cohort.labels, cv=PredefinedSplit(ours.folds))
-    assert ours.error(mask) == pytest.approx(np.mean(predicted != cohort.labels), abs=0.002)
+    folds = PredefinedSplit(ours.folds)
+    risk = cross_val_predict(LogisticRegression(), matrix, cohort.labels, cv=folds, method="predict_proba")[
+        :, 1
+    ]
+    expected = 1 - balanced_accuracy_score(cohort.labels, risk >= cohort.labels.mean())
+    assert ours.error(mask) == pytest.approx(expected, abs=0.004)
 
 
 def test_every_sampler_can_be_named():

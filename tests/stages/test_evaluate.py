@@ -4,6 +4,7 @@ import json
 
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 from tests.planted import CHECKOUT, RECIPES, clinic, params_for, read_predictions, run_stages
 
 from cardiopipe.core.evidence import Run
@@ -51,5 +52,8 @@ def test_the_stage_writes_its_declared_outputs_from_the_fitted_models(tmp_path):
 def test_mean_risk_is_within_a_point_of_a_prevalence_of_five_percent(tmp_path, recipe):
     cohort = clinic(2000, intercept=-4.3)
     assert cohort.labels.mean() == pytest.approx(0.05, abs=0.005)
-    risk = read_predictions(run_stages(tmp_path, params_for(recipe, SMALL_SEARCH), cohort))["risk"]
-    assert risk.mean() == pytest.approx(cohort.labels.mean(), abs=0.01)
+    params = params_for(recipe, SMALL_SEARCH | {"tune.epochs": 8, "select.evaluations": 60})
+    predictions = read_predictions(run_stages(tmp_path, params, cohort))
+    assert predictions["risk"].mean() == pytest.approx(cohort.labels.mean(), abs=0.01)
+    # A constant risk would pass that too.
+    assert roc_auc_score(predictions["label"], predictions["risk"]) > 0.7

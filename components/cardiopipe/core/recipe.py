@@ -54,7 +54,7 @@ class SelectSettings(SearchSettings):
     use: Use = "never"
     evaluations: int = Field(260, ge=1)
     masks: int = Field(1, ge=1, le=16)
-    error: Literal["brier", "misclassification"] = "brier"
+    error: Literal["brier", "balanced"] = "brier"
     size_weight: float = Field(0.01, ge=0, lt=1)
 
 
@@ -80,7 +80,7 @@ class ReduceSettings(Settings):
 
 class TuneSettings(SearchSettings):
     trials: int = Field(30, ge=1)
-    objective: Literal["log-loss", "misclassification"] = "log-loss"
+    objective: Literal["log-loss", "balanced"] = "log-loss"
     epochs: int = Field(60, ge=1)
     patience: int = Field(8, ge=1)
     networks: dict[str, Annotated[NetworkSpace, AfterValidator(checked_space)]] = Field(min_length=1)

@@ -23,6 +23,14 @@ def log_losses(logits: Array, labels: Array) -> Array:
     return np.logaddexp(0, logits) - labels * logits
 
 
+def balanced_misses(logits: Array, labels: Array, prior: float) -> Array:
+    """Each row's part in the mean of the two classes' error rates, at a threshold of the prior log-odds.
+
+    With equal classes this is the papers' error. For a rare outcome, theirs is least for flagging nobody.
+    """
+    return ((logits >= prior) != labels) / (2 * sigmoid(np.where(labels, prior, -prior)))
+
+
 def with_intercept(matrix: Array) -> Array:
     return np.column_stack([matrix, np.ones(len(matrix))])
 

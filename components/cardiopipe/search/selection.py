@@ -8,7 +8,7 @@ from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.recipe import SelectSettings
 from cardiopipe.core.records import Array
 from cardiopipe.features.inputs import Design
-from cardiopipe.models.logistic import fit_logistic, sigmoid, with_intercept
+from cardiopipe.models.logistic import balanced_misses, fit_logistic, log_odds, sigmoid, with_intercept
 from cardiopipe.search.rounds import Search
 
 MOST_ROWS = 10_000
@@ -35,12 +35,13 @@ class MaskScorer:
         if key not in self.errors:
             matrix = self.matrix[:, np.append(np.isin(self.owners, np.flatnonzero(mask)), True)]
             coefficients = fit_logistic(matrix, self.labels, self.training, tolerance=0.05)
-            misses = sigmoid((coefficients[self.folds] * matrix).sum(axis=1)) - self.labels
-            if self.measure == "misclassification":
-                self.errors[key] = float(np.mean(np.abs(misses) >= 0.5))
+            logits = (coefficients[self.folds] * matrix).sum(axis=1)
+            if self.measure == "balanced":
+                errors = balanced_misses(logits, self.labels, log_odds(self.labels))
             else:
                 # As if the classes were balanced, or for a rare outcome a mask's size would outweigh it.
-                self.errors[key] = float(np.mean(misses**2) / max(4 * self.labels.var(), 1e-9))
+                errors = (sigmoid(logits) - self.labels) ** 2 / max(4 * self.labels.var(), 1e-9)
+            self.errors[key] = float(errors.mean())
         return self.errors[key]
 
     def fitness(self, mask: Array, size_weight: float) -> float:

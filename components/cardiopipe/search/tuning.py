@@ -15,7 +15,7 @@ from cardiopipe.core.recipe import TuneSettings
 from cardiopipe.core.records import Array
 from cardiopipe.features.menus import Choice, Menus
 from cardiopipe.models.fitted import FittedNetwork
-from cardiopipe.models.logistic import log_losses
+from cardiopipe.models.logistic import balanced_misses, log_losses, log_odds
 from cardiopipe.models.stacking import Request, Stacker
 from cardiopipe.search.candidates import Candidate, Outcome, Tuning
 from cardiopipe.search.rounds import Search
@@ -77,11 +77,14 @@ def tune(
     def score(request: Request, model: FittedNetwork | None, _: object) -> dict[int, float]:
         """The summed loss on each fold that the network never saw."""
         index = request.training_set
+        prior = log_odds(cohort.labels[plan.sets[index].rows])
         folds = {
             fold: plan.inner_rows(index, fold) for fold in plan.sets[index].left_out if fold < plan.count
         }
         return {
-            fold: _summed_loss(model.logits(cohort.values[rows]), cohort.labels[rows], settings.objective)
+            fold: _summed_loss(
+                model.logits(cohort.values[rows]), cohort.labels[rows], settings.objective, prior
+            )
             if model
             else np.nan
             for fold, rows in folds.items()
@@ -131,7 +134,11 @@ def tune(
     return Tuning(epochs=settings.epochs, patience=settings.patience, outcomes=outcomes)
 
 
-def _summed_loss(logits: Array, labels: Array, objective: str) -> float:
+def _summed_loss(logits: Array, labels: Array, objective: str, prior: float) -> float:
     if not np.isfinite(logits).all():
         return np.nan
-    return float((log_losses(logits, labels) if objective == "log-loss" else (logits >= 0) != labels).sum())
+    return float(
+        (
+            log_losses(logits, labels) if objective == "log-loss" else balanced_misses(logits, labels, prior)
+        ).sum()
+    )
