@@ -13,10 +13,11 @@ from tests.planted import CHECKOUT, params_for, run_stages
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.inference import load_schema, save_schema
 from cardiopipe.cohorts.tables import load_own
+from cardiopipe.core.feed import DAY
 from cardiopipe.core.params import check_params, read_tree
 from cardiopipe.core.recipe import STEPS
 from cardiopipe.core.workspace import Workspace
-from cardiopipe.feed.intake import DAY, accept_file, take_in_study
+from cardiopipe.feed.intake import accept_file, take_in_study
 from cardiopipe.feed.ledger import open_ledger
 from cardiopipe.feed.watch import watch_study
 from cardiopipe.feed.windows import verdict_of

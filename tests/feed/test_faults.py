@@ -50,10 +50,36 @@ def test_equally_common_codes_show_their_swap_in_known_patients(clinic):
     assert "'slope' has two codes swapped" in clinic.drop(export).reason
 
 
-def test_small_files_show_swapped_codes_together_and_alert_once(clinic):
-    fates = [clinic.drop(clinic.draw(4, BROKEN["codes of 85% and 15% swapped"][1])).fate for _ in range(10)]
-    assert fates[3:] == ["held"] * 7
+def in_training(clinic):
+    return clinic.table().dropna(subset="ill")
+
+
+@pytest.mark.parametrize(
+    ("title", "rows"), [("codes of 85% and 15% swapped", 3), ("pressure times 2.2", 1), ("emptied column", 1)]
+)
+def test_tiny_files_show_a_fault_together_and_the_earlier_ones_leave_training(clinic, title, rows):
+    column, change = BROKEN[title]
+    files = []
+    while not files or files[-1].fate != "held":
+        assert len(files) < 10
+        files.append(clinic.drop(clinic.draw(rows, change)))
+    assert files[0].fate == "accepted"
+    assert files[-1].reason.startswith(f"'{column}'")
+    assert len(in_training(clinic)) == 300
+    clinic.accept(files[-1].number)
+    assert len(in_training(clinic)) == 300 + rows * len(files)
+
+
+def test_mended_rows_bring_back_the_patients_of_tiny_files(clinic):
+    new = clinic.draw(24)
+    broken = new.assign(sugar=new["sugar"].map({"a": "b", "b": "a"}))
+    for start in range(0, 24, 3):
+        clinic.drop(broken[start : start + 3])
+    assert len(in_training(clinic)) == 300
     assert clinic.alerts() == ["held"]
+    assert clinic.drop(new).fate == "accepted"
+    assert clinic.drop(clinic.draw(5)).fate == "accepted"
+    assert in_training(clinic).set_index("mrn").loc[new["mrn"], "sugar"].tolist() == new["sugar"].tolist()
 
 
 def test_an_accepted_fault_is_let_through_until_the_feed_is_free_of_it(clinic):

@@ -106,7 +106,9 @@ def test_a_bad_file_is_kept_and_does_not_stop_the_others(clinic):
     with clinic.ledger() as ledger:
         assert [ledger.original(number).read_bytes() for number in range(1, 6)] == list(bad.values())
     assert len(clinic.table()) == 304
-    assert clinic.alerts() == ["rejected"]
+    alerts = clinic.alerts()
+    clinic.drop(bad["narrow.csv"], day=1)
+    assert clinic.alerts() == alerts == ["rejected"] * 5
     with pytest.raises(UserError, match="not held: it was rejected"):
         clinic.accept("narrow.csv")
 

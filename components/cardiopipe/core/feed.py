@@ -5,6 +5,9 @@ from pydantic import Field
 from cardiopipe.core.recipe import Share
 from cardiopipe.core.settings import Settings
 
+# In seconds.
+DAY = 86_400
+
 
 class MonitorSettings(Settings):
     false_alarms: Share = 0.01

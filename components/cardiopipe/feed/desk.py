@@ -2,19 +2,19 @@
 
 import hashlib
 import json
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 
-import numpy as np
-
-from cardiopipe.cohorts.conform import read_labels
 from cardiopipe.core.errors import UserError
+from cardiopipe.core.feed import DAY
 from cardiopipe.core.params import Params
 from cardiopipe.core.workspace import Workspace
-from cardiopipe.feed.changes import Batch, Change, Changes, Known, as_rows, labels_of, read_batch
-from cardiopipe.feed.faults import Fault, Inspector, exchanged
+from cardiopipe.feed.changes import Batch, Change, Changes, Known, labels_of, read_batch
+from cardiopipe.feed.faults import Fault
 from cardiopipe.feed.ledger import File, Ledger, Patient
-from cardiopipe.feed.rows import id_key, values_of
+from cardiopipe.feed.rows import id_key
+from cardiopipe.feed.screening import Screen
 from cardiopipe.feed.source import read_source, study_schema
 from cardiopipe.registry.issued import read_issued
 
@@ -26,9 +26,7 @@ class Desk:
         self.workspace, self.params, self.study, self.ledger, self.now = workspace, params, study, ledger, now
         schema = self.schema = study_schema(workspace, params.study(study))
         self.known = Known(ledger, read_source(workspace, study, params.study(study), schema)[0], schema)
-        source = self.known.source
-        labels = read_labels(source[schema.outcome.name], schema.outcome)
-        self.inspector = Inspector(schema, values_of(source, schema), labels, params.monitor.false_alarms)
+        self.screen = Screen(ledger, self.known.source, schema, params)
 
     def receive(self, number: int, path: Path) -> File:
         """The file's fate and its patients are entered together, or not at all."""
@@ -36,8 +34,9 @@ class Desk:
         with self.ledger.db:
             if batch := self._read(file, path):
                 changes = self.known.changes(batch, number)
-                if faults := self._repeat(file, changes) or self._faults(batch, changes):
-                    self._hold(file, faults)
+                faults, suspects = self.screen.check(file, batch, changes)
+                if faults:
+                    self._hold(file, faults, suspects)
                 else:
                     self._enter(file, batch, changes)
             self.ledger.put(file)
@@ -50,9 +49,10 @@ class Desk:
         batch = read_batch(path, self.schema)
         with self.ledger.db:
             self._enter(file, batch, self.known.changes(batch, file.number))
+            self._trust(self.ledger.patients("suspect = ?", file.number))
             faults = json.loads(file.faults)
             file.reason += f" Accepted by hand, despite {'; '.join(faults)}."
-            self.ledger.set_note("waived", sorted({*self.ledger.note("waived", []), *faults}))
+            self.screen.waive(faults)
             self.ledger.put(file)
         return file
 
@@ -71,95 +71,48 @@ class Desk:
         else:
             file.rows = batch.size
             return batch
+        file.faults = json.dumps([re.sub(r"[\d,]+", "", file.reason.replace(file.name, ""))])
         return None
 
-    def _repeat(self, file: File, changes: Changes) -> list[Fault]:
-        """An old export that comes again would undo the corrections since. A correction may come twice."""
-        earlier = self.ledger.files("sha256 = ? AND fate = 'accepted' ORDER BY number LIMIT 1", file.sha256)
-        if not earlier or not changes.made or earlier[0].changed == earlier[0].rows:
-            return []
-        message = (
-            f"it repeats file {earlier[0].number}, and would undo later changes to {len(changes.made):,} rows"
-        )
-        return [Fault(f"file {earlier[0].number}", "repeat", message)]
-
-    def _faults(self, batch: Batch, changes: Changes) -> list[Fault]:
-        """Only changed rows are looked at, or a cumulative export's old rows would hide its new ones."""
-        schema, least = self.schema, self.params.monitor.min_rows
-        fresh = [*changes.added, *changes.corrected]
-        faults = []
-        if batch.unusable is not None and fresh:
-            unusable = batch.unusable[[change.place for change in fresh]]
-            faults = self.inspector.features(self._values([change.after for change in fresh]), unusable)
-        told = [each.after for each in changes.made if each.after.cells and each.after.outcome]
-        faults += self.inspector.outcome(self._values(told), labels_of(told, schema))
-        old = [
-            each for each in (*changes.corrected, *changes.labelled, *changes.unchanged) if each.before.cells
-        ]
-        before, after = [each.before for each in old], [each.after for each in old]
-        faults += exchanged(schema.outcome.name, labels_of(before, schema), labels_of(after, schema), least)
-        for column, *cells in zip(
-            schema.measured, self._values(before).T, self._values(after).T, strict=True
-        ):
-            faults += exchanged(column.name, cells[0], cells[1], least) if column.levels else []
-        looked_at = len(fresh)
-        if changes.added and looked_at < self.params.feed.window_rows:
-            pooled, looked_at = self._pooled([change.after for change in changes.added])
-            faults += pooled
-        waived = set(self.ledger.note("waived", []))
-        if looked_at >= least:
-            self.ledger.set_note("waived", sorted(waived & {fault.name for fault in faults}))
-        return list({fault.column: fault for fault in faults[::-1] if fault.name not in waived}.values())[
-            ::-1
-        ]
-
-    def _pooled(self, added: list[Patient]) -> tuple[list[Fault], int]:
-        """A small file cannot show swapped codes by itself, so those before it are looked at too."""
-        recent = [Patient("", *each) for each in self.ledger.note("recent", [])]
-        pool = [*recent, *added][-self.params.feed.window_rows :]
-        self.ledger.set_note("recent", [(each.cells, 0, each.outcome) for each in pool])
-        values, labels = self._values(pool), labels_of(pool, self.schema)
-        found: dict[str, Fault] = {}
-        # The shorter tail finds a fault sooner after it began.
-        for rows in sorted({min(len(pool), max(len(added), size)) for size in (len(pool) // 2, len(pool))}):
-            tail = values[-rows:]
-            for fault in self.inspector.features(tail) + self.inspector.outcome(tail, labels[-rows:]):
-                # Any other fault shows in each file that has it, and must not hold a sound one.
-                if fault.kind == "codes":
-                    message = f"{fault.message} in the last {rows:,} patients, some of them in earlier files"
-                    found.setdefault(fault.name, Fault(fault.column, fault.kind, message))
-        return list(found.values()), len(pool)
-
-    def _values(self, patients: list[Patient]) -> np.ndarray:
-        return values_of(as_rows(patients, self.schema), self.schema)
-
-    def _hold(self, file: File, faults: list[Fault]) -> None:
+    def _hold(self, file: File, faults: list[Fault], suspects: list[Patient]) -> None:
         causes = "; ".join(fault.message for fault in faults)
         file.fate, file.faults = "held", json.dumps([fault.name for fault in faults])
+        for patient in suspects:
+            patient.suspect, patient.waiting = file.number, bool(patient.outcome)
+        self.ledger.put(*suspects)
+        earlier = f" Held with it are {len(suspects):,} patients of the files before." * bool(suspects)
         file.reason = (
-            f"{causes[0].upper()}{causes[1:]}. Drop a mended file or, if this one is right, "
+            f"{causes[0].upper()}{causes[1:]}.{earlier} Drop the rows again, mended, or, if they are right, "
             f"run `cardiopipe accept {self.study} {file.number}`."
         )
 
+    def _trust(self, suspects: list[Patient]) -> None:
+        for patient in suspects:
+            patient.suspect, patient.waiting = 0, bool(patient.outcome)
+        self.ledger.put(*suspects)
+
     def _alert(self, file: File) -> None:
-        """A run of files with the same trouble alerts once."""
-        previous = self.ledger.files("number = ?", file.number - 1)
-        if not any((each.fate, each.faults) == (file.fate, file.faults) for each in previous):
+        """The same trouble alerts again only after it has been away for `silence_days`."""
+        since = self.now - self.params.feed.silence_days * DAY
+        query = "fate = ? AND faults = ? AND time >= ? AND number < ? LIMIT 1"
+        if not self.ledger.files(query, file.fate, file.faults, since, file.number):
             message = f"File {file.number}, {file.name}, was {file.fate}. {file.reason}"
             self.ledger.alert(self.now, file.fate, file.number, message)
 
     def _enter(self, file: File, batch: Batch, changes: Changes) -> None:
         made = changes.made
-        first_scored = self._join_issued(made)
+        first_scored = self._join_issued(made, file.time)
         arrival = self.ledger.next_number("patients", "arrival")
         for place, change in enumerate(changes.added):
             change.after.arrival, change.after.unjudged = arrival + place, file.number
         for change, label in zip(made, labels_of([each.after for each in made], self.schema), strict=True):
             patient = change.after
-            patient.start = self._start(change, first_scored.get(patient.key, self.now))
+            patient.start = self._start(change, first_scored.get(patient.key, file.time))
             patient.waiting = bool(patient.cells and patient.outcome)
             patient.label = int(label) if patient.outcome else None
             self.ledger.put(patient)
+        if batch.unusable is not None:
+            self._trust([each.after for each in (*made, *changes.unchanged) if each.after.suspect])
         strangers = [c.place + 1 for c in changes.labelled if not c.after.cells and c.after.risk is None]
         file.fate, file.added = "accepted", len(changes.added)
         file.changed = len(changes.corrected) + len(changes.labelled)
@@ -168,15 +121,15 @@ class Desk:
             message = f"File {file.number}, {file.name}, has outcomes for unknown ids. {file.reason}"
             self.ledger.alert(self.now, "unknown ids", file.number, message)
 
-    def _join_issued(self, made: list[Change]) -> dict[str, float]:
+    def _join_issued(self, made: list[Change], time: float) -> dict[str, float]:
         """Pairs a first outcome with the last risk before it. Returns when each id was first scored."""
         prefix = id_key("")
         ids = [each.after.key.removeprefix(prefix) for each in made if each.after.key.startswith(prefix)]
         issued = read_issued(self.workspace, self.study, ids)
-        issued = issued[issued["time"] <= datetime.fromtimestamp(self.now, UTC)]
+        issued = issued[issued["time"] <= datetime.fromtimestamp(time, UTC)]
         first, last = {}, {}
-        for name, time, version, risk in issued.itertuples(index=False):
-            first.setdefault(id_key(name), time.timestamp())
+        for name, issued_at, version, risk in issued.itertuples(index=False):
+            first.setdefault(id_key(name), issued_at.timestamp())
             last[id_key(name)] = int(version), float(risk)
         for change in made:
             if change.after.outcome and not change.before.outcome and change.after.key in last:

@@ -32,6 +32,8 @@ class Fault:
     column: str
     kind: str
     message: str
+    # For each row, above 0 if it looks faulty and below 0 if it looks sound.
+    signs: Array | None = None
 
     @property
     def name(self) -> str:
@@ -56,6 +58,9 @@ class Inspector:
 
     def outcome(self, values: Array, labels: Array) -> list[Fault]:
         """Swapped outcomes: the patients who look like the source's cases are the ones without the event."""
+        seen = labels[labels != UNLABELLED]
+        if len(np.unique(seen)) < 2 or len(np.unique(self.labels[self.labels != UNLABELLED])) < 2:
+            return []
         # Categories count by their codes, which is crude, but only a direction is needed.
         known = self.labels != UNLABELLED
         reference = np.ma.masked_invalid(self.values[known])
@@ -64,16 +69,16 @@ class Inspector:
             np.nan_to_num((each - mean) / np.where(spread > 0, spread, np.inf)).clip(-3, 3)
             for each in (self.values[known], values[labels != UNLABELLED])
         )
-        cases, seen = self.labels[known], labels[labels != UNLABELLED]
-        if not len(cases) or len(np.unique(seen)) < 2:
-            return []
+        cases = self.labels[known]
         score = now @ (before.T @ (cases - cases.mean()))
         correlation = np.corrcoef(score, seen)[0, 1] if score.std() else 0.0
         # With the labels shuffled, a correlation has mean 0 and variance 1 / (n − 1).
         if correlation > -LEAST_DISTANCE or ndtr(correlation * (len(seen) - 1) ** 0.5) > self.level:
             return []
         name = self.schema.outcome.name
-        return [Fault(name, "codes", f"the outcome '{name}' seems to have its two codes swapped")]
+        signs = np.zeros(len(labels))
+        signs[labels != UNLABELLED] = (score.mean() - score) * (seen - seen.mean())
+        return [Fault(name, "codes", f"the outcome '{name}' seems to have its two codes swapped", signs)]
 
     def _faults(self, column: Column, reference: Array, batch: Array, unusable: Array) -> Iterator[Fault]:
         name, rows = column.name, len(batch)
@@ -86,16 +91,19 @@ class Inspector:
             )
         gaps = compare_levels(np.isnan(reference), np.isnan(batch))
         if len(now) / rows < EMPTIED * len(before) / len(reference) and gaps.p_value <= self.level:
-            yield Fault(name, "emptied", f"'{name}' is empty in {rows - len(now):,} of {rows:,} rows")
+            message = f"'{name}' is empty in {rows - len(now):,} of {rows:,} rows"
+            yield Fault(name, "emptied", message, np.where(np.isnan(batch), 1, -1))
         if len(before) and len(now):
-            yield from (self._swapped if column.levels else self._scaled)(column, before, now)
+            yield from (self._swapped if column.levels else self._scaled)(column, before, now, batch)
 
-    def _scaled(self, column: Column, before: Array, now: Array) -> Iterator[Fault]:
+    def _scaled(self, column: Column, before: Array, now: Array, batch: Array) -> Iterator[Fault]:
         name = column.name
         found = compare_numbers(before, now)
         clear = found.p_value <= self.level and found.distance >= LEAST_DISTANCE
         if clear and np.ptp(now) == 0:
-            yield Fault(name, "emptied", f"'{name}' has the same value in every row")
+            yield Fault(
+                name, "emptied", f"'{name}' has the same value in every row", np.where(batch == now[0], 1, -1)
+            )
         usual, seen = (np.quantile(np.abs(each), 0.75) for each in (before, now))
         if not usual or not seen or 1 / LEAST_FACTOR < seen / usual < LEAST_FACTOR:
             return
@@ -105,9 +113,10 @@ class Inspector:
         apart = len(now) > 1 and (now.min() > 2 * before.max() > 0 or 0 < 2 * now.max() < before.min())
         if (clear and explained) or apart:
             size = f"{float(f'{seen / usual:.2g}'):g} times its usual size"
-            yield Fault(name, "unit", f"'{name}' is about {size}, as with another unit")
+            signs = np.nan_to_num(np.sign((np.abs(batch) - np.sqrt(usual * seen)) * (seen - usual)))
+            yield Fault(name, "unit", f"'{name}' is about {size}, as with another unit", signs)
 
-    def _swapped(self, column: Column, before: Array, now: Array) -> Iterator[Fault]:
+    def _swapped(self, column: Column, before: Array, now: Array, batch: Array) -> Iterator[Fault]:
         found = compare_levels(before, now)
         if found.p_value > self.level or found.distance < LEAST_DISTANCE:
             return
@@ -124,7 +133,9 @@ class Inspector:
         undone = compare_levels(before, np.select([now == a, now == b], [b, a], now))
         if undone.distance <= LEFT_OVER * found.distance or undone.p_value > 0.05:
             codes = f"{column.levels[a]} and {column.levels[b]}"
-            yield Fault(column.name, "codes", f"'{column.name}' seems to have its codes {codes} swapped")
+            signs = np.select([batch == a, batch == b], [-1, 1], 0) * np.sign(usual[a] - usual[b])
+            message = f"'{column.name}' seems to have its codes {codes} swapped"
+            yield Fault(column.name, "codes", message, signs)
 
 
 def exchanged(name: str, before: Array, after: Array, least: int) -> list[Fault]:

@@ -64,7 +64,7 @@ def write_history(page: Path, study: str, ledger: Ledger, settings: FeedSettings
         reports=_reports(windows, page.parent),
         charted=charted,
         chart=chart,
-        scores=ledger.scores(latest),
+        scores=ledger.scores(f"1 ORDER BY number DESC LIMIT {CHARTED}"),
         files=ledger.files(latest),
         alerts=ledger.alerts(latest),
         listed=LISTED,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cardiopipe.core.errors import UserError
+from cardiopipe.core.feed import DAY
 from cardiopipe.core.params import Params
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.feed.dropping import dropped, is_complete, shelve, wait_to_settle
@@ -13,8 +14,6 @@ from cardiopipe.feed.ledger import File, Ledger, has_ledger, open_ledger
 
 if TYPE_CHECKING:
     from cardiopipe.feed.desk import Desk
-
-DAY = 86_400
 
 log = logging.getLogger(__name__)
 
@@ -98,4 +97,4 @@ def _release(workspace: Workspace, params: Params, study: str, ledger: Ledger, n
 
         ready.sort(key=lambda patient: (patient.arrival, patient.key))
         release(ledger, ready, study_schema(workspace, params.study(study)), workspace.accepted(study))
-        log.info("%s: labelled rows released for training: %s.", study, f"{len(ready):,}")
+        log.info("%s: rows sent to training: %s.", study, f"{len(ready):,}")

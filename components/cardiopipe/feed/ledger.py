@@ -26,10 +26,11 @@ CREATE TABLE IF NOT EXISTS files (
     added INTEGER, changed INTEGER, faults TEXT
 );
 CREATE INDEX IF NOT EXISTS files_by_hash ON files (sha256);
+CREATE INDEX IF NOT EXISTS files_by_fate ON files (fate, time);
 CREATE TABLE IF NOT EXISTS patients (
     key TEXT PRIMARY KEY, cells TEXT, cells_from INTEGER, outcome TEXT, outcome_from INTEGER, arrival INTEGER,
     start REAL, waiting INTEGER, unjudged INTEGER, version INTEGER, risk REAL, label INTEGER,
-    released INTEGER
+    released INTEGER, suspect INTEGER
 );
 CREATE INDEX IF NOT EXISTS patients_by_arrival ON patients (arrival);
 CREATE INDEX IF NOT EXISTS patients_waiting ON patients (start) WHERE waiting;
@@ -66,7 +67,7 @@ class File:
     # New patients, and known ones whose record or outcome it changed.
     added: int = 0
     changed: int = 0
-    # What it was held for, as a JSON list.
+    # What it was held or rejected for, as a JSON list.
     faults: str = "[]"
 
 
@@ -91,6 +92,8 @@ class Patient:
     label: int | None = None
     # In training already, so that a correction need not wait for the follow-up.
     released: bool = False
+    # The held file that showed a fault in this patient's file too. Training then gets no outcome.
+    suspect: int = 0
 
 
 @dataclass

@@ -14,6 +14,7 @@ from cardiopipe.feed.rows import copy_of
 def release(ledger: Ledger, patients: list[Patient], schema: Schema, folder: Path) -> None:
     """The file comes first. After a crash its rows are released again, which changes nothing."""
     rows = as_rows(patients, schema)
+    rows.loc[[bool(each.suspect) for each in patients], schema.outcome.name] = None
     rows[ARRIVAL], rows[COPY] = [each.arrival for each in patients], [copy_of(each.key) for each in patients]
     content = rows.to_parquet(index=False)
     place = max((int(file.name.partition("-")[0]) for file in releases(folder)), default=0) + 1

@@ -10,10 +10,9 @@ from cardiopipe.cohorts.conform import read_cells, read_labels, required_columns
 from cardiopipe.cohorts.keys import content_keys
 from cardiopipe.cohorts.numbers import read_numbers
 from cardiopipe.cohorts.times import read_times
+from cardiopipe.core.feed import DAY
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Outcome, Schema
-
-DAY = 86_400
 
 
 def standard_rows(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:

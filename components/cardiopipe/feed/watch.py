@@ -7,11 +7,12 @@ from functools import lru_cache
 from itertools import chain
 
 from cardiopipe.cohorts.tables import Ingested
+from cardiopipe.core.feed import DAY
 from cardiopipe.core.params import Params
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.feed.accepted import releases
 from cardiopipe.feed.history import history_page, write_history
-from cardiopipe.feed.intake import DAY, matured_by
+from cardiopipe.feed.intake import matured_by
 from cardiopipe.feed.ledger import File, Ledger, has_ledger, open_ledger, shown_time
 from cardiopipe.feed.scoring import score_issued
 from cardiopipe.feed.source import study_schema

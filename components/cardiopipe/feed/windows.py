@@ -100,9 +100,10 @@ def files_of(window: Window) -> str:
 
 
 def describe(window: Window) -> str:
-    return f"Window {window.number} ({files_of(window)}{', held' * window.held}): {verdict_of(window).describe()}"
+    origin = f"{files_of(window)}, held" if window.held else files_of(window)
+    return f"Window {window.number} ({origin}): {verdict_of(window).describe()}"
 
 
 def report_name(window: Window) -> str:
-    """Evidently's report takes 4 MB, so only that of an episode's start or of a held file is kept for good."""
+    """Evidently's report takes 4 MB, so only that of an episode's start or of a held file is kept."""
     return f"window-{window.number}.html" if window.held or window.episode == window.number else LATEST
