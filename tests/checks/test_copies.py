@@ -30,6 +30,12 @@ def disguised(table):
     return part.rename(columns=lambda name: name if name == "target" else f"x {name[::-1]}")
 
 
+def test_an_inverted_copy_in_words_is_named_too():
+    table = inverted().replace({"target": {0: "absent", 1: "present"}})
+    findings = check_with(table, propose_schema(table, "mine", Roles())).findings
+    assert "target = present means healthy" in said(findings, "copy")
+
+
 @pytest.mark.parametrize("change", [lambda table: table, disguised, lambda table: table.drop(columns="chol")])
 def test_an_inverted_copy_is_corrected(change):
     table = change(inverted())

@@ -21,6 +21,7 @@ def test_every_spelling_gives_the_same_days(form):
 def test_typed_dates_and_plain_numbers():
     assert read_times(pd.Series(DATES)).tolist() == DAYS
     assert read_times(pd.to_datetime(pd.Series(DATES))).tolist() == DAYS
+    assert read_times(pd.Series([45_292])).tolist() == DAYS[2:]
     assert read_times(pd.Series([2019, 2021])).tolist() == [2019, 2021]
     assert read_times(pd.Series(["1970-01-02 12:00"])).tolist() == [1.5]
 

@@ -11,6 +11,7 @@ from cardiopipe.cohorts.cells import spell
 from cardiopipe.cohorts.conform import read_column, read_labels
 from cardiopipe.cohorts.kinds import Profile
 from cardiopipe.cohorts.numbers import read_numbers
+from cardiopipe.cohorts.outcomes import evident_event
 from cardiopipe.core.cohort import UNLABELLED
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.records import Array
@@ -106,10 +107,11 @@ def describe_copy(table: pd.DataFrame, schema: Schema, match: Match) -> Iterator
     repeats = f" It repeats them, {rows / patients:.1f} times each on average." * bool(rows > 1.1 * patients)
     yield f"These are the public UCI heart-disease patients, so no other copy of them is a test.{repeats}"
     outcome = schema.outcome
-    if (outcome.positive, outcome.negative) == (("0",), ("1",)) and true_outcome(table[outcome.name], match):
+    levels = [*outcome.positive, *outcome.negative]
+    if len(levels) == 2 and evident_event(levels) == levels[1] and true_outcome(table[outcome.name], match):
         yield (
-            f"This copy has its outcome inverted: {outcome.name} = 1 means healthy. "
-            f"That is corrected, so every risk is of disease ({outcome.name} = 0)."
+            f"This copy has its outcome inverted: {outcome.name} = {levels[1]} means healthy. "
+            f"That is corrected, so every risk is of disease ({outcome.name} = {levels[0]})."
         )
 
 

@@ -23,6 +23,8 @@ MAX_LEVELS = 50
 MAX_CODES = 5
 # Fewer different values than this say nothing about whether a column identifies anyone.
 MANY_VALUES = 20
+# The numbers that a spreadsheet gives to the first days of these years.
+SHEET_1970, SHEET_2000, SHEET_2040 = 25_569, 36_526, 51_136
 
 _PERSON = "patient|pat|pt|person|subject|subj|participant|individual|member"
 _RECORD = "record|case|study|sample|visit|stay|encounter|admission|hadm|row|serial|chart|file|hospital"
@@ -123,8 +125,8 @@ def _whole_numbers_reason(values: Array, cells: int) -> str | None:
         return ROW_NUMBER
     if len(values) < MANY_VALUES:
         return None
-    # A spreadsheet's day numbers from 2000 to 2040, or days written like 20240131.
-    if (low >= 36_526 and high <= 51_136) or (
+    # A spreadsheet's day numbers, or days written like 20240131.
+    if (low >= SHEET_2000 and high <= SHEET_2040) or (
         low >= 1900_01_01 and high <= 2100_01_01 and (values % 10_000 <= 1231).all()
     ):
         return DATE

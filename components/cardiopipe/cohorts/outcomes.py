@@ -61,7 +61,7 @@ def infer_outcome(name: str, cells: pd.Series, positive: str | Sequence[str] | N
     if not others:
         raise UserError(f"Every value of the outcome '{name}' is given to --positive. Leave one out.")
     if not events:
-        event = _event(levels)
+        event = evident_event(levels)
         if event is None:
             raise UserError(
                 f"The outcome '{name}' is {' or '.join(levels)}. Say which means the event with --positive."
@@ -77,7 +77,8 @@ def _is_cut(levels: list[str], others: list[str]) -> bool:
     return len(others) <= 1 or (grades and others == levels[: len(others)])
 
 
-def _event(levels: list[str]) -> str | None:
+def evident_event(levels: list[str]) -> str | None:
+    """Which of two values reads as the event, if either does."""
     for yes, no in (levels, levels[::-1]):
         event, other = token(yes), token(no)
         # "Not healthy" beside "healthy" is the event, so a negation counts only beside a word for one.

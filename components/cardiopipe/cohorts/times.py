@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cardiopipe.cohorts.cells import distinct, first_row, spell, tidy, token
-from cardiopipe.cohorts.kinds import Profile
+from cardiopipe.cohorts.kinds import SHEET_1970, SHEET_2000, SHEET_2040, Profile
 from cardiopipe.cohorts.numbers import read_numbers
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.records import Array
@@ -27,6 +27,8 @@ def read_times(cells: pd.Series) -> Array:
         times = numbers
         if np.nanmin(numbers) >= 1900_01_01 and np.nanmax(numbers) <= 2100_01_01:
             times = _days(words.map(token), "%Y%m%d")
+        elif np.nanmin(numbers) >= SHEET_2000 and np.nanmax(numbers) <= SHEET_2040:
+            times = numbers - SHEET_1970
     else:
         times = _dates(words, str(cells.name))
     if (unread := (filled & ~np.isfinite(times))[places]).any():
