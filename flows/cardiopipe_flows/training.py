@@ -83,7 +83,13 @@ def run_stage(stage: Stage, folder: Path, leash: Leash, fresh: bool) -> State:
 
 def failed(error: Exception) -> State:
     """Raising would put a traceback of the flow in the log, where only the message helps."""
+    logging.getLogger("prefect.flow_runs").addFilter(_is_news)
     return Failed(data=error, message=str(error))
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """On a worker, Prefect raises a failed flow's error again, and logs it as unexpected."""
+    return not (record.exc_info and isinstance(record.exc_info[1], UserError | StageError))
 
 
 def _run_graph(stages: list[Stage], folder: Path, studies: list[str]) -> None:
