@@ -1,4 +1,5 @@
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import mkdtemp
@@ -6,8 +7,8 @@ from tempfile import mkdtemp
 import numpy as np
 import pandas as pd
 import pytest
-from tests.planted import CHECKOUT
-from tests.registry.trained import altered
+from tests.planted import CHECKOUT, params_for
+from tests.registry.trained import altered, stocked
 
 import cardiopipe
 from cardiopipe.core.errors import UserError
@@ -18,6 +19,8 @@ from cardiopipe.registry.gate import champion_risks, submit
 from cardiopipe.registry.manifest import Reference
 from cardiopipe.registry.store import Registry
 from cardiopipe.reporting.gate import MARKER, with_decision
+from cardiopipe.stages import register
+from cardiopipe.stages.context import Context
 
 GATE, PROVISIONAL = GateSettings(), GateSettings(provisional=True)
 
@@ -188,3 +191,25 @@ def test_load_model_scores_a_data_frame(tmp_path, registry, model):
         "implausible": ["", ""],
     }
     assert scored.index.tolist() == [7, 3]
+
+
+def test_loading_reads_only_the_predict_section_of_the_parameters(tmp_path, model):
+    workspace, _ = stocked(tmp_path, model.folder)
+    workspace.params.write_text("predict: {min_usable: 0.9}\nrecipes: oops")
+    assert cardiopipe.load_model("cleveland", tmp_path).settings.min_usable == 0.9
+    workspace.params.write_text("predict: {min_usable: 9}")
+    with pytest.raises(UserError, match=r"predict\.min_usable is 9"):
+        cardiopipe.load_model("cleveland", tmp_path)
+
+
+def test_the_stage_promotes_a_better_model_but_not_under_dvc_exp(tmp_path, monkeypatch, model, variant):
+    workspace, registry = stocked(tmp_path / "work", variant(2))
+    context = Context(workspace, params_for("auto"), "cleveland", "register")
+    shutil.copytree(model.folder, context.folder("evaluate") / "bundle")
+    context.folder().mkdir()
+    with monkeypatch.context() as experiment:
+        experiment.setenv("DVC_EXP_BASELINE_REV", "abc")
+        register.run(context)
+    assert (registry.versions(), registry.champion().version) == ([1, 2], 1)
+    register.run(context)
+    assert "Version 2 is the champion" in (context.reports / "report.html").read_text()

@@ -3,8 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic import BaseModel, ValidationError
+
 from cardiopipe.core.errors import UserError
-from cardiopipe.core.params import checked_name, load_params
+from cardiopipe.core.params import checked_name, describe, load_params, read_tree
+from cardiopipe.core.release import PredictSettings
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.registry.store import Registry
 
@@ -49,9 +52,21 @@ def champion_version(registry: Registry) -> int:
 def open_champion(study: str, start: Path | str | None) -> "Model":
     workspace = Workspace.find(start)
     registry = stocked_registry(workspace, study)
-    folder, settings = registry.path(champion_version(registry)), load_params(workspace.params).predict
+    folder, settings = registry.path(champion_version(registry)), _predict_settings(workspace)
 
     # Only now, so that a mistake is reported without waiting for PyTorch.
     from cardiopipe.registry.bundle import Model
 
     return Model.open(folder, settings)
+
+
+def _predict_settings(workspace: Workspace) -> PredictSettings:
+    """This section alone, so that a slip in a recipe does not keep a trained model from loading."""
+
+    class Section(BaseModel):
+        predict: PredictSettings
+
+    try:
+        return Section.model_validate(read_tree(workspace.params)).predict
+    except ValidationError as error:
+        raise UserError(describe(error, "params.yaml")) from None

@@ -1,13 +1,14 @@
 """The private log of the risks that were issued, which late outcomes are joined to."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 from datetime import datetime
 from math import isnan
 from pathlib import Path
 from threading import Lock
 from time import time_ns
+from typing import Any
 
 import pandas as pd
 from filelock import FileLock
@@ -49,22 +50,16 @@ class IssuedLog:
             if cell is not None and (name := token(cell)) and not (risk is None or isnan(risk))
         ]
         if rows:
-            with self._transaction() as connection:
-                # A lone statement is a transaction by itself.
-                if len(rows) > 1:
-                    connection.execute("BEGIN IMMEDIATE")
-                connection.executemany("INSERT INTO issued VALUES (?, ?, ?, ?)", rows)
+            self._execute("INSERT INTO issued VALUES (?, ?, ?, ?)", rows)
 
     def read(self, ids: Iterable[object] | None = None) -> pd.DataFrame:
-        rows = []
-        if self.file.exists():
-            with self._transaction() as connection:
-                query = "SELECT time, rowid, id, version, risk FROM issued"
-                if ids is None:
-                    rows = connection.execute(query).fetchall()
-                else:
-                    for name in set(map(token, ids)):
-                        rows += connection.execute(f"{query} WHERE id = ?", (name,))
+        query = "SELECT time, rowid, id, version, risk FROM issued"
+        if not self.file.exists():
+            rows = []
+        elif ids is None:
+            rows = self._execute(query, [()])
+        else:
+            rows = self._execute(f"{query} WHERE id = ?", [(name,) for name in set(map(token, ids))])
         frame = pd.DataFrame(sorted(rows), columns=["time", "order", "id", "version", "risk"])
         frame = frame.astype({"id": "str", "time": "int64", "version": "int64", "risk": "float64"})
         frame["time"] = pd.to_datetime(frame["time"], unit="us", utc=True)
@@ -76,13 +71,16 @@ class IssuedLog:
                 self._connection.close()
             self._connection = None
 
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
+    def _execute(self, statement: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
+        """Runs the statement with each of the arguments, in one transaction."""
         try:
             with self._lock:
-                self._connection = self._connection or self._connect()
-                with self._connection:
-                    yield self._connection
+                connection = self._connection = self._connection or self._connect()
+                if len(arguments) == 1:
+                    return connection.execute(statement, arguments[0]).fetchall()
+                with connection:
+                    connection.execute("BEGIN")
+                    return [row for each in arguments for row in connection.execute(statement, each)]
         except sqlite3.DatabaseError as error:
             raise UserError(
                 f"The log of issued risks, {self.file}, cannot be used: {error}. "

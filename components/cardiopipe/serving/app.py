@@ -10,7 +10,6 @@ from hmac import compare_digest
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse
 from pydantic_core import to_json
-from starlette.requests import ClientDisconnect
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.workspace import Workspace
@@ -111,15 +110,16 @@ async def _json_body(request: Request) -> bytes:
     # A web page may post any other type to this machine without the browser asking first.
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise RefusalError(415, "Send the header 'Content-Type: application/json'.", "content-type")
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MOST_BYTES:
-                detail = f"The body is over {MOST_BYTES // 10**6} MB. Send fewer patients at a time."
-                raise RefusalError(413, detail, "body")
-    except ClientDisconnect:
-        raise RefusalError(400, "The body was cut short.", "body") from None
+    body, more = bytearray(), True
+    while more:
+        message = await request.receive()
+        if message["type"] != "http.request":
+            raise RefusalError(400, "The body was cut short.", "body")
+        body += message.get("body", b"")
+        more = message.get("more_body", False)
+        if len(body) > MOST_BYTES:
+            detail = f"The body is over {MOST_BYTES // 10**6} MB. Send fewer patients at a time."
+            raise RefusalError(413, detail, "body")
     return bytes(body)
 
 
