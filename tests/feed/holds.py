@@ -1,6 +1,10 @@
 """How often a file is held. `python -m tests.feed.holds` prints the figures of docs/new-data.md."""
 
+import tempfile
+from pathlib import Path
+
 import numpy as np
+from tests.feed.clinic import make_clinic
 from tests.monitoring import wards
 
 from cardiopipe.feed.faults import Inspector
@@ -42,6 +46,15 @@ def held_share(change, rows, column=None, files=200):
     return held / files
 
 
-if __name__ == "__main__":
+def main():
     for title, (column, change) in ({title: (None, each) for title, each in SOUND.items()} | BROKEN).items():
         print(title, *(f"{held_share(change, rows, column):.1%}" for rows in (5, 60, 1000)), sep=" | ")
+    with tempfile.TemporaryDirectory() as folder:
+        clinic = make_clinic(Path(folder))
+        for _ in range(300):
+            clinic.write(clinic.draw(5))
+        print("Held in a run of 300 sound files of 5 rows:", sum(f.fate == "held" for f in clinic.take_in()))
+
+
+if __name__ == "__main__":
+    main()

@@ -36,6 +36,12 @@ def test_a_cumulative_export_does_not_hide_its_broken_tail(clinic):
     assert file.reason.startswith("'vessels' is empty in 6 of 6 rows.")
 
 
+def test_an_export_whose_ids_are_lost_or_respelled_does_not_count_its_patients_twice(clinic):
+    assert "'mrn' is empty in 300 of 300 rows" in clinic.drop(clinic.source.assign(mrn=None)).reason
+    assert "under another 'mrn'" in clinic.drop(clinic.source.assign(mrn=range(300))).reason
+    assert len(clinic.table()) == 300
+
+
 def test_swapped_outcomes_are_held_in_whole_rows_and_in_a_file_of_outcomes(clinic):
     new = clinic.draw(80)
     new["ill"] = 1 - new["ill"]

@@ -1,5 +1,6 @@
 """Looks for a reason to hold a file: in its rows, in what it does to known ones, and in the files before."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
@@ -9,14 +10,14 @@ from cardiopipe.core.params import Params
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Schema
 from cardiopipe.feed.changes import Batch, Change, Changes, as_rows, labels_of
-from cardiopipe.feed.faults import Fault, Inspector, exchanged
+from cardiopipe.feed.faults import EMPTIED, FEW, Fault, Inspector, exchanged
 from cardiopipe.feed.ledger import File, Ledger, Patient
-from cardiopipe.feed.rows import values_of
+from cardiopipe.feed.rows import contents, values_of
 
 
 class Screen:
     def __init__(self, ledger: Ledger, source: pd.DataFrame, schema: Schema, params: Params) -> None:
-        self.ledger, self.schema = ledger, schema
+        self.ledger, self.source, self.schema = ledger, source, schema
         self.min_rows, self.window_rows = params.monitor.min_rows, params.feed.window_rows
         labels = read_labels(source[schema.outcome.name], schema.outcome)
         self.inspector = Inspector(schema, values_of(source, schema), labels, params.monitor.false_alarms)
@@ -64,11 +65,31 @@ class Screen:
         faults = []
         if batch.unusable is not None and fresh:
             unusable = batch.unusable[[change.place for change in fresh]]
-            faults = self.inspector.features(self._values([change.after for change in fresh]), unusable)
+            rows = as_rows([change.after for change in fresh], self.schema)
+            faults = self.inspector.features(values_of(rows, self.schema), unusable)
+            faults += self._in_roles(rows, len(changes.added))
         told = [each.after for each in changes.made if each.after.cells and each.after.outcome]
         if len(told) > 1:
             faults += self.inspector.outcome(self._values(told), labels_of(told, self.schema))
         return faults
+
+    def _in_roles(self, rows: pd.DataFrame, added: int) -> Iterator[Fault]:
+        """With ids that are lost or respelled, known patients would count twice. New rows come first."""
+        schema = self.schema
+        for name in filter(None, (schema.id, schema.group, schema.time, schema.site)):
+            if rows[name].notna().mean() < EMPTIED * self.source[name].notna().mean():
+                empty = rows[name].isna().sum()
+                yield Fault(name, "emptied", f"'{name}' is empty in {empty:,} of {len(rows):,} rows")
+        if schema.id and added >= FEW:
+            known = contents(self.source, schema)
+            distinct = set(known)
+            twins = sum(each in distinct for each in contents(rows[:added], schema))
+            # Where the source's own patients are often alike, a likeness proves nothing.
+            if 2 * twins > added and len(distinct) > 0.9 * len(known):
+                message = (
+                    f"{twins:,} of its {added:,} new patients are in the source under another '{schema.id}'"
+                )
+                yield Fault(schema.id, "other ids", message)
 
     def _in_known(self, changes: Changes) -> list[Fault]:
         schema, again = self.schema, (*changes.corrected, *changes.labelled, *changes.unchanged)
