@@ -1,7 +1,9 @@
 """The monitoring flow: take in new files, judge them, alert, and ask for retraining."""
 
+import asyncio
 import json
 import logging
+from inspect import iscoroutine
 
 from prefect import flow, get_run_logger, task
 from prefect.blocks.abstract import NotificationBlock
@@ -104,7 +106,10 @@ def _notify(name: str, study: str, alert: Alert) -> str | None:
         if not isinstance(block, NotificationBlock):
             return f"'{name}' is not a notification block. {cure}"
         with block.raise_on_failure():
-            block.notify(alert.message, subject=f"cardiopipe, {study}: {alert.kind}")
+            sending = block.notify(alert.message, subject=f"cardiopipe, {study}: {alert.kind}")
+            # Prefect's own blocks have sent it by now, but the interface that others follow is asynchronous.
+            if iscoroutine(sending):
+                asyncio.run(sending)
     except Exception as error:
         return f"The notification block '{name}' could not be used ({type(error).__name__}). {cure}"
     return None

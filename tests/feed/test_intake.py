@@ -14,6 +14,7 @@ from cardiopipe.cohorts.tables import Ingested
 from cardiopipe.core.errors import UserError
 from cardiopipe.feed import desk, dropping
 from cardiopipe.feed.ledger import Ledger
+from cardiopipe_flows.intake import take_in
 
 
 @pytest.fixture
@@ -146,7 +147,7 @@ def test_a_stalled_copy_is_not_read(clinic):
     assert len(clinic.take_in()) == 1
 
 
-@pytest.mark.parametrize("other_disk", [False, True])
+@pytest.mark.parametrize("other_disk", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_crash_at_any_step_loses_no_file_and_counts_nobody_twice(tmp_path, monkeypatch, other_disk):
     steps = [(Path, "replace"), (Path, "unlink"), (Path, "mkdir"), (Ledger, "put"), (desk, "read_batch")]
     rename = Path.rename
@@ -255,3 +256,10 @@ def test_with_nothing_dropped_no_table_library_is_imported(clinic):
         "print({'pandas', 'prefect', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, clinic.workspace.root]) == b"set()\n"
+
+
+def test_a_misspelled_drop_folder_is_pointed_out(clinic, caplog):
+    clinic.workspace.params.write_text(clinic.params.model_dump_json())
+    clinic.workspace.incoming("t").mkdir(parents=True)
+    take_in(clinic.workspace, ["s"])
+    assert "t is not a study's folder" in caplog.text

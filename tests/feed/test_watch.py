@@ -9,9 +9,11 @@ from tests.feed.nights import FOLLOW_UP, NIGHTS, SHIFT, make_hospital
 from tests.monitoring import wards
 from tests.reporting.browser import opened
 
+from cardiopipe.core.errors import UserError
 from cardiopipe.feed.history import history_page
 from cardiopipe.feed.watch import untrained_release
 from cardiopipe.feed.windows import verdict_of
+from cardiopipe_flows.commands.watching import monitor
 
 
 @pytest.fixture(scope="module")
@@ -156,3 +158,16 @@ def test_the_page_is_offline_keeps_names_as_text_and_links_to_evidently(tmp_path
         assert problems == []
         page.get_by_role("link", name="Evidently").first.click()
         page.get_by_text("s, window 3: drift").wait_for()
+
+
+@pytest.mark.slow
+def test_the_monitor_command_judges_the_files_after_a_bad_one(tmp_path, bundle, monkeypatch, capsys):
+    clinic = make_clinic(tmp_path)
+    clinic.crown(bundle)
+    clinic.workspace.params.write_text(clinic.params.model_dump_json())
+    (tmp_path / "dvc.yaml").touch()
+    monkeypatch.chdir(tmp_path)
+    files = [clinic.write(clinic.draw(60).drop(columns="age"), "bad.csv"), clinic.write(clinic.draw(5))]
+    with pytest.raises(UserError, match=r"bad\.csv: The table lacks the column 'age'"):
+        monitor("s", files)
+    assert "too few rows" in capsys.readouterr().out

@@ -127,7 +127,8 @@ class Desk:
         ids = [each.after.key.removeprefix(prefix) for each in made if each.after.key.startswith(prefix)]
         issued = read_issued(self.workspace, self.study, ids)
         issued = issued[issued["time"] <= datetime.fromtimestamp(time, UTC)]
-        first, last = {}, {}
+        first: dict[str, float] = {}
+        last = {}
         for name, issued_at, version, risk in issued.itertuples(index=False):
             first.setdefault(id_key(name), issued_at.timestamp())
             last[id_key(name)] = int(version), float(risk)

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import Params, load_params
 from cardiopipe.core.workspace import Workspace
 from cardiopipe_flows.commands.arguments import StudyName
@@ -27,10 +28,17 @@ def monitor(
     workspace = Workspace.find()
     settings = load_params(workspace.params).monitor
     model = load_model(study, workspace=workspace.root)
+    problems = []
     for file in files:
-        verdict = judge_file(model, file, settings)
+        try:
+            verdict = judge_file(model, file, settings)
+        except UserError as error:
+            problems.append(str(error) if file.name in str(error) else f"{file}: {error}")
+            continue
         fields = {"file": str(file), "drift": verdict.drift, "columns": verdict.columns}
         print(json.dumps(fields) if as_json else f"{file}: {verdict.describe()}", flush=True)
+    if problems:
+        raise UserError("\n".join(problems))
 
 
 @app.command()
