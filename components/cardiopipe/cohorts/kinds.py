@@ -71,9 +71,13 @@ class Profile:
 
     def kind(self) -> Column | str:
         """The feature that this column is, or the reason why it is none."""
-        variety = self.cells.nunique()
+        most = MAX_CODES if self.cells.dtype.kind in "iuf" else 10 * MAX_LEVELS
+        # Past that many values the exact count does not matter, and the first rows usually show it.
+        variety = self.cells.iloc[:10_000].nunique()
+        if variety <= most:
+            variety = self.cells.nunique()
         # Counting levels reads each distinct cell in Python, which a column of measurements does not need.
-        levels = self.levels() if variety <= 10 * MAX_LEVELS else None
+        levels = self.levels() if variety <= most else None
         if levels is not None:
             variety = len(levels)
         if variety == 0:

@@ -146,6 +146,8 @@ class _Column:
         return ~self.missing & ~self.numbers.readable
 
     def mostly_numbers(self, rows: Array) -> bool:
+        if not self.words.any():
+            return True
         places = self.places[rows]
         return bool(self.numbers.readable[places].sum() >= self.words[places].sum())
 
@@ -162,7 +164,7 @@ class _Column:
         values = self.numbers.values(places, name, marks, separator)
         if (words := self.words[places]).any():
             return self.text(rows).where(words, pd.Series(values).astype("str").str.removesuffix(".0"))
-        whole = bool((np.abs(values) < 2**53).all() and (values == np.trunc(values)).all())
+        whole = bool((values == np.trunc(values)).all() and (np.abs(values) < 2**53).all())
         return pd.Series(values.astype(np.int64) if whole else values)
 
 
