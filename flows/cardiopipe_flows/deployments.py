@@ -1,6 +1,8 @@
 """The workspace's deployments: their forms, schedules and triggers."""
 
+import re
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +12,7 @@ from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCre
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter, WorkPoolFilter
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.events import DeploymentEventTrigger
-from prefect.exceptions import ObjectNotFound
+from prefect.exceptions import ObjectAlreadyExists
 from prefect.states import Crashed
 from prefect.utilities.callables import parameter_schema
 from prefect.workers.process import ProcessWorker
@@ -143,12 +145,11 @@ def form(deployment: Deployment, studies: list[str]) -> dict[str, Any]:
 
 
 def _make_pool(client: SyncPrefectClient, name: str) -> None:
-    try:
-        template = ProcessWorker.get_default_base_job_template()
-        pool = WorkPoolCreate(name=name, type="process", base_job_template=template)
-    except ValidationError:
-        raise UserError(f"{name!r} cannot name a work pool. Use letters, digits and '-'.") from None
-    try:
-        client.read_work_pool(name)
-    except ObjectNotFound:
-        client.create_work_pool(pool)
+    # Prefect keeps names that start with its own for itself.
+    if not re.fullmatch(r"(?!prefect)\w[\w.-]*", name, re.IGNORECASE):
+        raise UserError(
+            f"{name!r} cannot name a work pool. Use letters, digits and '-', and not 'prefect' first."
+        )
+    template = ProcessWorker.get_default_base_job_template()
+    with suppress(ObjectAlreadyExists):
+        client.create_work_pool(WorkPoolCreate(name=name, type="process", base_job_template=template))

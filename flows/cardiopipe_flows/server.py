@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.workspace import Workspace
@@ -103,7 +103,7 @@ def serving(
     home = state_folder(workspace, "prefect")
     log = home / LOGS[kind]
     url = f"{local_address(listener)}/api"
-    client = {"api.url": url, "api.key": ""} | ({"api.auth_string": password} if password else {})
+    client: dict[Any, str | None] = {"api.url": url, "api.key": "", "api.auth_string": password}
     if password:
         settings = settings | {"PREFECT_SERVER_API_AUTH_STRING": password}
     own_database = DATABASE not in settings

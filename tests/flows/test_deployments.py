@@ -29,6 +29,16 @@ def test_a_wrong_schedule_is_named(toy, setting, value):
     assert not (toy.root / ".cardiopipe/prefect/up.log").exists()
 
 
+@pytest.mark.slow
+def test_a_database_that_is_down_is_named_without_its_password(toy):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"postgresql+asyncpg://me:hidden@127.0.0.1:{closed.getsockname()[1]}/prefect"
+        message = refusal(toy, "up", "--port", 0, PREFECT_SERVER_DATABASE_CONNECTION_URL=url)
+    assert "Check that it is running" in message
+    assert "hidden" not in message
+
+
 def test_dropped_files_are_taken_in_by_a_plain_run_alone(toy, monkeypatch):
     taken = []
     monkeypatch.setattr("cardiopipe_flows.planning.take_in", lambda _, studies: taken.append(studies))
