@@ -34,6 +34,7 @@ split:
 gate:
   auc_margin: 0.005 # a challenger may trail the champion's AUC by this much
   calibration_margin: 0.02 # and its calibration error may exceed the champion's by this much
+  noise_allowance: 0.015 # on a small cohort, sampling noise may widen each margin by at most this
   manual: false # true: only `cardiopipe promote` changes the champion
   provisional: false # true: store the model, but never displace a champion
 

@@ -1,21 +1,17 @@
 """Tables that the commands write."""
 
-import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import load_params
+from cardiopipe.core.spreadsheet import as_text
 from cardiopipe.core.workspace import Workspace
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-FORMULA = re.compile(r"\s*[=+\-@]")
-# Signed numbers and grades such as `++` start like formulas, but compute nothing.
-HARMLESS = re.compile(r"[+-]+|[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def check_output(out: Path | None, workspace: Workspace | None, inputs: Iterable[Path] = ()) -> None:
@@ -35,10 +31,5 @@ def write_csv(frame: "DataFrame", out: Path | None) -> None:
     """Write to standard output by default. Floats keep every digit, and text stays text in a spreadsheet."""
     safe = frame.copy()
     for name in frame.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = frame[name].map(_as_text)
-    safe.rename(columns=_as_text).to_csv(out or sys.stdout, index=False)
-
-
-def _as_text(cell: Any) -> Any:
-    is_formula = isinstance(cell, str) and FORMULA.match(cell) and not HARMLESS.fullmatch(cell)
-    return f"'{cell}" if is_formula else cell
+        safe[name] = frame[name].map(as_text)
+    safe.rename(columns=as_text).to_csv(out or sys.stdout, index=False)

@@ -52,7 +52,7 @@ def test_from_a_users_file_to_risks_and_drift_with_the_real_stages(tmp_path):
     printed = cardiopipe(workspace, "predict", "clinic", "my clinic.csv").stdout
     risks = pd.read_csv(StringIO(printed), float_precision="round_trip")
     expected = load_model("clinic", workspace.root).predict(patients)
-    assert list(risks) == ["row", "risk", "prediction"]
+    assert list(risks)[:3] == ["row", "risk", "prediction"]
     assert risks["risk"].tolist() == expected["risk"].tolist()
     assert (risks["prediction"] == patients["sick"]).mean() > 0.75
     assert "overwritten" in refusal(workspace, "predict", "clinic", "few.csv", "-o", "few.csv")

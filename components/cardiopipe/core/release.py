@@ -8,6 +8,7 @@ from cardiopipe.core.settings import Settings
 class GateSettings(Settings):
     auc_margin: float = Field(0.005, ge=0, le=0.5)
     calibration_margin: float = Field(0.02, ge=0, le=1)
+    noise_allowance: float = Field(0.015, ge=0, le=0.5)
     manual: bool = False
     provisional: bool = False
 

@@ -11,8 +11,6 @@ from cardiopipe.models.logistic import fit_logistic, sigmoid, with_intercept
 
 # One-sided 95%, in standard errors of the paired difference.
 NOISE_ERRORS = 1.645
-# However few the rows, a model that trails by this much beyond the margin does not pass.
-MOST_NOISE = 0.02
 # Large cohorts get fewer samples. Their noise is small beside the margin.
 FEWEST_SAMPLES, MOST_SAMPLES, SAMPLED_ROWS = 20, 200, 1_000_000
 
@@ -55,9 +53,16 @@ def compare(
         aucs[model] = [ranking.areas(sample[None])["roc_auc"][0] for sample in weights]
         errors[model] = [calibration_error(labels, risk, sample[units]) for sample in weights]
     return (
-        _check("discrimination", "AUC", aucs, aucs[1] - aucs[0], settings.auc_margin),
         _check(
-            "calibration", "calibration error", errors, errors[0] - errors[1], settings.calibration_margin
+            "discrimination", "AUC", aucs, aucs[1] - aucs[0], settings.auc_margin, settings.noise_allowance
+        ),
+        _check(
+            "calibration",
+            "calibration error",
+            errors,
+            errors[0] - errors[1],
+            settings.calibration_margin,
+            settings.noise_allowance,
         ),
     )
 
@@ -71,7 +76,9 @@ def calibration_error(labels: Array, risk: Array, weights: Array) -> float:
     return float(np.average(np.abs(sigmoid(matrix @ coefficients) - risk), weights=weights))
 
 
-def _check(quality: str, measure: str, draws: Array, shortfalls: Array, margin: float) -> Check:
-    noise = min(MOST_NOISE, NOISE_ERRORS * float(np.nanstd(shortfalls[1:], ddof=1)))
+def _check(
+    quality: str, measure: str, draws: Array, shortfalls: Array, margin: float, allowance: float
+) -> Check:
+    noise = min(allowance, NOISE_ERRORS * float(np.nanstd(shortfalls[1:], ddof=1)))
     challenger, champion = draws[:, 0].tolist()
     return Check(quality, measure, challenger, champion, float(shortfalls[0]), margin, noise)
