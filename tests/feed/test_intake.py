@@ -147,7 +147,8 @@ def test_a_stalled_copy_is_not_read(clinic):
     assert len(clinic.take_in()) == 1
 
 
-@pytest.mark.parametrize("other_disk", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("other_disk", [False, True])
 def test_a_crash_at_any_step_loses_no_file_and_counts_nobody_twice(tmp_path, monkeypatch, other_disk):
     steps = [(Path, "replace"), (Path, "unlink"), (Path, "mkdir"), (Ledger, "put"), (desk, "read_batch")]
     rename = Path.rename

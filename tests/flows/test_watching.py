@@ -15,6 +15,7 @@ from tests.flows.operated import operated, until
 from tests.flows.support import call, cardiopipe, change_params, refusal, start
 
 from cardiopipe.cohorts.known import KNOWN
+from cardiopipe.core.params import read_tree
 from cardiopipe.core.workspace import Workspace
 from cardiopipe_flows.scaffold import make_workspace
 
@@ -26,10 +27,13 @@ Hook(name="ward", url=sys.argv[1], json_data={"subject": "{{subject}}", "body": 
 """
 
 
-def change_recipe(params, changes):
+def change_recipe(workspace, changes):
+    """Written as JSON, which is YAML too, since the comments need not survive."""
+    params = read_tree(workspace.params)
     for key, value in changes.items():
         section, setting = key.split(".")
         (params if section in params else params["recipes"]["auto"])[section][setting] = value
+    workspace.params.write_text(json.dumps(params, indent=2))
 
 
 @pytest.fixture
@@ -43,9 +47,9 @@ def workspace(tmp_path):
         params["schedule"].update(retrain=None, monitor=None)
         params["feed"].update(settle_seconds=1, notify=["custom-webhook/ward"])
         params["quick"]["tune.epochs"] = 2
-        change_recipe(params, TINY)
 
     change_params(workspace, shrink)
+    change_recipe(workspace, TINY)
     workspace.incoming("cleveland").mkdir(parents=True, exist_ok=True)
     return workspace
 
@@ -89,6 +93,7 @@ def listed(workspace, command):
     return list(map(json.loads, cardiopipe(workspace, command, "cleveland", "--json").stdout.splitlines()))
 
 
+@pytest.mark.slow
 def test_the_commands_show_a_files_fate_and_accept_it_without_a_champion(workspace):
     shutil.copy(HUNGARIAN, workspace.incoming("cleveland"))
     assert [file["fate"] for file in listed(workspace, "files")] == ["waiting"]
@@ -142,6 +147,6 @@ def test_hungarian_patients_drift_are_held_then_accepted_and_retrain_the_served_
 
             assert "never displaces a champion" in gate(api.start("train", quick=True))
             worse = {"train.blend": [], "tune.epochs": 1, "tune.trials": 1}
-            change_params(workspace, lambda params: change_recipe(params, worse))
+            change_recipe(workspace, worse)
             assert "trails version 2" in gate(api.start("retrain"))
             assert version() == 2
