@@ -29,15 +29,19 @@ class Api:
         self.address = address
         self.http = httpx.Client(base_url=f"{address}/api", headers=headers, timeout=120, trust_env=False)
 
+    def send(self, path, **body):
+        """As Prefect's own client does, tries again while the server says that SQLite is busy."""
+        return until(lambda: (reply := self.http.post(path, json=body)).status_code != 503 and reply)
+
     def post(self, path, **body):
-        return self.http.post(path, json=body).raise_for_status().json()
+        return self.send(path, **body).raise_for_status().json()
 
     def deployments(self):
         return {each["name"]: each for each in self.post("/deployments/filter")}
 
     def submit(self, deployment, **parameters):
         path = f"/deployments/{self.deployments()[deployment]['id']}/create_flow_run"
-        return self.http.post(path, json={"parameters": parameters})
+        return self.send(path, parameters=parameters)
 
     def start(self, deployment, **parameters):
         return self.submit(deployment, **parameters).raise_for_status().json()["id"]
