@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tests.planted import clinic, cohort_of
 
-from cardiopipe.cohorts.folds import plan_folds
+from cardiopipe.cohorts.folds import plan_folds, sampling_units
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import SplitSettings
 
@@ -54,3 +54,23 @@ def test_the_fewest_events_that_are_accepted_give_every_set_both_classes(folds):
         UserError, match=f"Too few rows for {folds} folds.*{least - 1} distinct patients with the"
     ):
         plan(least - 1)
+
+
+def test_one_large_group_does_not_become_the_early_stopping_rows():
+    cohort = clinic(1000).model_copy(update={"groups": np.maximum(np.arange(1000), 699)})
+    for seed in range(5):
+        assert all(
+            len(each.stop) < 0.3 * len(each.rows) for each in plan_folds(cohort, SplitSettings(), seed).sets
+        )
+
+
+def test_a_subsample_of_a_large_cohort_holds_a_very_rare_outcome():
+    cohort = cohort_of(np.arange(20_000.0)[:, None], np.arange(20_000) < 8)
+    assert all(cohort.labels[each.fit[:2000]].any() for each in plan_folds(cohort, SplitSettings(), 0).sets)
+
+
+def test_copies_are_resampled_together_but_patients_alike_by_chance_are_not():
+    assert len(set(sampling_units(clinic(100).take(np.arange(300) % 100)))) == 100
+    rng = np.random.default_rng(0)
+    flags = cohort_of(rng.integers(0, 2, (500, 4)), rng.random(500) < 0.3)
+    assert len(set(sampling_units(flags))) == 500

@@ -87,3 +87,19 @@ def test_pca_agrees_with_scikit_learn(components):
     np.testing.assert_allclose(
         ours, PCA(components, whiten=True, svd_solver="full").fit_transform(matrix), atol=1e-8
     )
+
+
+@pytest.mark.parametrize("zeros", [0, 0.96])
+@pytest.mark.parametrize("rows", [60, 300, 5000])
+def test_one_typing_error_does_not_flatten_a_column(rows, zeros):
+    rng = np.random.default_rng(0)
+    values = rng.normal(240, 50, (max(rows, int(1000 * zeros)), 1))
+    values[: int(zeros * len(values))] = 0
+    typo = np.vstack([values, [[99999]]])
+    assert encoder(cohort_of(typo, typo[:, 0] > 0)).transform(values).std() > 0.6
+
+
+def test_trimming_keeps_rows_with_a_missing_measurement():
+    values = COHORT.values.copy()
+    values[::3, 1] = values[:, 2] = np.nan
+    assert typical_rows(values, COHORT.about, 0.02)[::3].mean() > 0.9

@@ -61,3 +61,11 @@ def test_each_papers_baseline_learns(name):
         roc_auc_score(unseen.labels, classical_risks(name, clinic(400), clinic(60, 1), unseen.values, 0))
         > 0.7
     )
+
+
+@pytest.mark.parametrize("name", ["svm", "linear-svm"])
+def test_an_svms_risks_have_the_prevalence_of_a_rare_outcome(name):
+    fit, stop, unseen = (clinic(rows, seed, intercept=-4.2) for seed, rows in enumerate((1500, 200, 1500)))
+    assert classical_risks(name, fit, stop, unseen.values, 0).mean() == pytest.approx(
+        fit.labels.mean(), abs=0.02
+    )

@@ -5,6 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from tests.planted import STAGES, clinic, cohort_of, draw_labels, params_for, read_predictions, run_stages
 
+from cardiopipe.core.errors import UserError
 from cardiopipe.core.recipe import STEPS
 from cardiopipe.features.menus import Masks
 from cardiopipe.registry.bundle import Model
@@ -50,3 +51,9 @@ def test_risks_keep_a_rare_outcomes_prevalence_after_smote(tmp_path):
     served = Model.open(context.folder() / "bundle")
     final = context.read("train", Winners).final.served
     np.testing.assert_array_equal(served.risk(cohort.values), final.risk(served.reference.values))
+
+
+def test_a_recipe_that_cannot_serve_a_cohort_says_why_before_any_training(tmp_path):
+    wide = cohort_of(np.eye(300), np.arange(300) % 2)
+    with pytest.raises(UserError, match="'lstm' network reads the features one by one, up to 256"):
+        run_stages(tmp_path, params_for("hho"), wide, ["prepare"])

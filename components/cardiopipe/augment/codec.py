@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Column, Schema
-from cardiopipe.features.encoding import common_gaps
+from cardiopipe.features.encoding import common_gaps, sane_range
 
 KNOTS = 512
 Scale = Literal["rank", "min-max"]
@@ -31,7 +31,7 @@ class _Number:
         missing = np.isnan(cells)
         if self.scale == "min-max":
             filled = np.where(missing, np.median(self.knots), cells)
-            scaled = (filled - self.knots[0]) / (np.ptp(self.knots) or 1)
+            scaled = np.clip((filled - self.knots[0]) / (np.ptp(self.knots) or 1), 0, 1)
         else:
             # Normal scores, with ties in random order: a spike such as 120 mmHg becomes a band to aim at.
             scaled = rng.standard_normal(len(cells))
@@ -110,5 +110,8 @@ def _part(column: Column, cells: Array, scale: Scale) -> _Number | _Category:
         return _Category(levels, int(counts.argmax()))
     # As many decimals as nearly all real values have.
     decimals = next((d for d in range(12) if np.mean(present.round(d) == present) >= 0.99), 15)
+    low, high = sane_range(present)
+    # The extremes stay as they are unless they lie far beyond what the models are shown.
+    present = np.clip(present, low - (high - low) / 10, high + (high - low) / 10)
     knots = np.quantile(present, np.linspace(0, 1, min(KNOTS, len(present))))
     return _Number(knots, decimals, common_gaps(cells), scale)

@@ -32,7 +32,9 @@ def detection_auc(real: Array, synthetic: Array, seed: int) -> float:
     """How well a random forest tells the two apart, on the rows that each tree never saw."""
     is_fake = np.repeat([0, 1], [len(real), len(synthetic)])
     forest = RandomForestClassifier(100, min_samples_leaf=2, oob_score=True, random_state=seed)
-    return roc_auc(is_fake, forest.fit(np.vstack([real, synthetic]), is_fake).oob_decision_function_[:, 1])
+    # The forest works in single precision.
+    both = np.clip(np.vstack([real, synthetic]), -1e30, 1e30)
+    return roc_auc(is_fake, forest.fit(both, is_fake).oob_decision_function_[:, 1])
 
 
 def _score(real: Cohort, pool: Pool, held_out: Cohort, seed: int) -> dict[str, float]:

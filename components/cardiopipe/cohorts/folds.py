@@ -13,6 +13,9 @@ from cardiopipe.core.records import Array, Record
 
 # An outer fold, a hold-out (numbered after the folds), or None for the final model.
 Outer = int | None
+SMALLEST_SUBSAMPLE = 2000
+# Sets of identical rows with both outcomes: above this share, the rows are alike by chance.
+CHANCE_SHARE = 0.05
 
 
 class TrainingSet(Record):
@@ -93,6 +96,8 @@ def plan_folds(cohort: Cohort, settings: SplitSettings, seed: int) -> FoldPlan:
         rng = np.random.default_rng([seed, len(left_out), *left_out])
         stop = carve(cohort.labels[rows], groups[rows], share, rng)
         fit, stop = (rng.permutation(rows[part]).astype(np.int32) for part in (~stop, stop))
+        if len(fit) > SMALLEST_SUBSAMPLE:
+            fit = fit[_evenly(cohort.labels[fit])]
         return TrainingSet(left_out=left_out, fit=fit, stop=stop)
 
     sets = [training_set(left_out) for left_out in left_outs]
@@ -135,6 +140,21 @@ def linked_groups(cohort: Cohort) -> Array:
     return connected_components(graph, directed=False)[1]
 
 
+def sampling_units(cohort: Cohort) -> Array:
+    """Numbers the rows that an interval must resample together: those of one patient.
+
+    Copies of a patient share their outcome. With a few discrete features, different patients are identical
+    by chance and often do not, and to count them as one would make every interval far too wide.
+    """
+    _, alike, sizes = np.unique(whole_rows(cohort.values), return_inverse=True, return_counts=True)
+    events = np.bincount(alike, cohort.labels == 1)
+    if ((events > 0) & (events < sizes)).sum() <= CHANCE_SHARE * (sizes > 1).sum():
+        return linked_groups(cohort)
+    if cohort.about.group or cohort.about.id:
+        return np.unique(cohort.groups, return_inverse=True)[1]
+    return np.arange(len(cohort))
+
+
 def deal_folds(labels: Array, groups: Array, count: int, rng: np.random.Generator) -> Array:
     """Deals whole groups, largest first, each to the fold that is shortest of the classes in it."""
     _, groups = np.unique(groups, return_inverse=True)
@@ -159,9 +179,19 @@ def carve(labels: Array, groups: Array, share: float, rng: np.random.Generator) 
     marked = np.zeros(len(sizes), dtype=bool)
     for stratum in (has_positive, ~has_positive):
         order = rng.permutation(np.flatnonzero(stratum))
-        before = np.cumsum(sizes[order]) - sizes[order]
-        marked[order[:-1]] = before[:-1] < share * sizes[order].sum()
+        wanted = share * sizes[order].sum()
+        # A group that is larger than the whole share is passed over, unless all are.
+        order = order[sizes[order] <= max(wanted, sizes[order].min(initial=len(labels)))][: len(order) - 1]
+        marked[order] = np.cumsum(sizes[order]) - sizes[order] < wanted
     return marked[groups]
+
+
+def _evenly(labels: Array) -> Array:
+    """An order in which each class is spread evenly, so that even a short prefix holds a rare outcome."""
+    place = np.empty(len(labels))
+    for label in (0, 1):
+        place[labels == label] = np.linspace(0, 1, (labels == label).sum(), endpoint=False)
+    return np.argsort(place, kind="stable")
 
 
 def _inner_folds(outer: Outer, count: int, just_one: bool) -> list[int]:
@@ -176,7 +206,10 @@ def _require_enough(cohort: Cohort, groups: Array, folds: int) -> None:
     for label, kind in ((1, "with"), (0, "without")):
         found = len(np.unique(groups[cohort.labels == label]))
         if found < needed:
-            cure = "Add patients" + (", or lower split.folds." if 4 <= found < folds else ".")
+            few_patterns = len(np.unique(whole_rows(cohort.values))) * 10 < len(cohort)
+            cure = ("Add features that tell patients apart" if few_patterns else "Add patients") + (
+                ", or lower split.folds." if 4 <= found < folds else "."
+            )
             raise UserError(
                 f"Too few rows for {folds} folds: '{cohort.about.name}' has {found} distinct patients "
                 f"{kind} the outcome, and {needed} are needed. Identical rows and rows of one group "

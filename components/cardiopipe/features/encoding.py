@@ -10,8 +10,9 @@ from cardiopipe.core.records import Array, Record
 from cardiopipe.core.schema import Column, Schema
 
 QUANTILE_BINS = 5
-# Numbers are held within these training quantiles, so that one typing error cannot swamp a model.
-CLIP = (0.001, 0.999)
+# So that one typing error cannot swamp a model, numbers are held within these training quantiles and,
+# since in a small cohort those lie beside the extremes, within FENCE widths of their middle 90%.
+CLIP, FENCE = (0.001, 0.999), 2
 # Missingness gets a column of its own once it is common enough to learn from.
 FLAG_ROWS, FLAG_SHARE = 10, 0.005
 AS_IS, MISSING_FLAG = -1, -2
@@ -73,13 +74,27 @@ class Encoder(Record):
 
 
 def typical_rows(values: Array, schema: Schema, trim: float) -> Array:
-    """Marks the training rows whose sources of derived features are present and not in either tail."""
+    """Marks the training rows whose sources of derived features are not in either tail."""
     sources = sorted({schema.names.index(name) for column in schema.features for name in column.derived_from})
-    if not (trim and sources):
-        return np.ones(len(values), dtype=bool)
-    cells = values[:, sources]
-    low, high = np.nanquantile(cells, [trim, 1 - trim], axis=0)
-    return ((cells >= low) & (cells <= high)).all(axis=1)
+    typical = np.ones(len(values), dtype=bool)
+    for cells in values[:, sources].T:
+        if trim and not np.isnan(cells).all():
+            low, high = np.nanquantile(cells, [trim, 1 - trim])
+            typical &= ~((cells < low) | (cells > high))
+    return typical
+
+
+def sane_range(present: Array) -> tuple[float, float]:
+    low, high = np.quantile(present, CLIP)
+    if low == high:
+        return present.min(), present.max()
+    # Where one value fills the middle, as 0 does for a calcium score, the other values set the scale.
+    for cells in (present, present[present != np.median(present)]):
+        first, last = np.quantile(cells, 0.05, method="higher"), np.quantile(cells, 0.95, method="lower")
+        if first < last:
+            first, last = min(first, np.median(present)), max(last, np.median(present))
+            return max(low, first - FENCE * (last - first)), min(high, last + FENCE * (last - first))
+    return low, high
 
 
 def common_gaps(cells: Array) -> bool:
@@ -128,8 +143,8 @@ def _summary(cells: Array, number: bool, scaled: bool, settings: EncodeSettings)
     if not len(present):
         return 0, 0, 0, 0, 1
     low, high = present.min(), present.max()
-    if number and (inside := np.quantile(present, CLIP))[0] < inside[1]:
-        low, high = inside
+    if number:
+        low, high = sane_range(present)
     # A missing category is the mean of its column, which favours no level.
     fill = np.median(present) if number else present.mean()
     if settings.scale == "min-max" or low == high:

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from cardiopipe.core.cohort import Cohort
+from cardiopipe.core.errors import UserError
 from cardiopipe.core.recipe import EncodeSettings
 from cardiopipe.core.records import Array, Record
 from cardiopipe.features.encoding import Encoder
@@ -110,6 +111,10 @@ class Boosted(Record):
 def fit_catboost(matrix: Array, labels: Array, seed: int) -> Any:
     from catboost import CatBoostClassifier
 
+    if not np.ptp(matrix, axis=0).any():
+        raise UserError(
+            "In one training set no feature varies. Add features, or patients in whom they differ."
+        )
     return CatBoostClassifier(
         iterations=300,
         # More rows bear deeper trees and longer steps.

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import KNeighborsClassifier
@@ -15,7 +16,6 @@ from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.recipe import Baseline
 from cardiopipe.core.records import Array
 from cardiopipe.models.baselines import standard_encoder
-from cardiopipe.models.logistic import sigmoid
 
 # A kernel machine's time is quadratic in the rows; the others' is not worth more rows than this.
 MOST_KERNEL_ROWS, MOST_ROWS = 5000, 50_000
@@ -23,7 +23,7 @@ KERNELS = ("linear", "poly", "rbf", "sigmoid")
 
 
 def classical_risks(name: Baseline, fit: Cohort, stop: Cohort, values: Array, seed: int) -> Array:
-    """Risks for `values`. `stop` picks the SVM's kernel. An SVM's risk is the sigmoid of its margin."""
+    """Risks for `values`. `stop` picks the SVM's kernel."""
     encoder = standard_encoder(fit)
     count = MOST_KERNEL_ROWS if name == "svm" else MOST_ROWS
     matrix = encoder.transform(np.vstack([fit.values, stop.values])[:count])
@@ -47,8 +47,13 @@ def classical_risks(name: Baseline, fit: Cohort, stop: Cohort, values: Array, se
         "knn": lambda: KNeighborsClassifier(min(5, len(labels))),
         "bagging": lambda: BaggingClassifier(random_state=seed),
     }
+    model = makers[name]()
+    if "svm" in name:
+        splits = min(3, int(np.bincount(labels).min()))
+        if splits < 2:
+            return np.full(len(values), labels.mean())
+        # A margin is no risk, and its zero is no threshold for a rare outcome.
+        model = CalibratedClassifierCV(model, cv=splits, ensemble=False)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        model = makers[name]().fit(matrix, labels)
-    scored = encoder.transform(values)
-    return sigmoid(model.decision_function(scored)) if "svm" in name else model.predict_proba(scored)[:, 1]
+        return model.fit(matrix, labels).predict_proba(encoder.transform(values))[:, 1]

@@ -77,7 +77,9 @@ class Stacker:
             len(self.cohort) * (self.plan.count - 1) // self.plan.count, self.most_rows or len(self.cohort)
         )
 
-    def _sized(self, network: Network) -> Network:
+    def sized(self, network: Network) -> Network:
+        """With the batch size that it is trained in on this cohort."""
+
         def power_of_two(size: float) -> int:
             return 2 ** max(0, round(log2(size)))
 
@@ -89,7 +91,7 @@ class Stacker:
         """Requests of one structure, split within the limits; the dearest first, to keep the cores busy."""
         alike = defaultdict(list)
         for request, each in inputs.items():
-            alike[structure(self._sized(request.network), each.width)].append(request)
+            alike[structure(self.sized(request.network), each.width)].append(request)
         stacks = []
         for (network, width), requests in alike.items():
             design = architecture(network)
@@ -107,15 +109,14 @@ class Stacker:
         training = self.plan.sets[index]
         real, stop = self.cohort.take(training.fit[: self.most_rows]), self.cohort.take(training.stop)
         typical = typical_rows(real.values, real.about, inputs.design.encoder.settings.trim)
-        # Where those measurements are mostly missing, trimming would throw the cohort away.
-        kept = real.take(np.flatnonzero(typical)) if typical.mean() > 0.5 else real
+        kept = real.take(np.flatnonzero(typical))
         fit = Rows(inputs.transform(kept.values), kept.labels)
         if choice.augment and len((pool := self.menus.pools.each[index]).labels):
             drawn = np.arange(round(choice.augment * pool.per_real_row * len(kept))) % len(pool.labels)
             synthetic = inputs.transform(pool.values[: len(drawn)])[drawn] if len(drawn) else fit.inputs[:0]
             fit = Rows(np.vstack([fit.inputs, synthetic]), np.concatenate([fit.labels, pool.labels[drawn]]))
         return Member(
-            self._sized(network),
+            self.sized(network),
             fit,
             Rows(inputs.transform(stop.values), stop.labels),
             seed=int(np.random.SeedSequence([self.seed, index, repeat]).generate_state(1)[0]),

@@ -39,7 +39,7 @@ class Member:
 class Schedule:
     steps_per_epoch: int
     epochs: int
-    # None runs every epoch and keeps the last, as the papers do.
+    # None runs every epoch, as the papers do, and keeps the one with the fewest mistakes.
     patience: int | None
     # Patience is counted from here, so that a slow start is not taken for the end.
     warm_up_epochs: int = 0
@@ -127,7 +127,8 @@ class NetworkStack(StackModule):
         logits = self.architecture.forward(self.network, self.layout.views(flat), inputs, training)
         if training:
             logits = logits + self.running.tilt
-        return softplus(logits * (1 - 2 * gather(self.labels, rows)[..., 0]))
+        against = logits * (1 - 2 * gather(self.labels, rows)[..., 0])
+        return softplus(against) if training or self.schedule.patience else against.sign().clamp(min=0)
 
     def training_step(self, epoch: int) -> None:
         steps, size = self.schedule.steps_per_epoch, self.network.batch_size
@@ -154,7 +155,7 @@ class NetworkStack(StackModule):
         least = self.least_loss[self.active]
         self.last_gain[self.active[loss < least - LEAST_GAIN]] = max(epoch, self.schedule.warm_up_epochs)
         patience = self.schedule.patience
-        better = np.flatnonzero(loss < (least if patience else np.inf))
+        better = np.flatnonzero(loss < least)
         self.least_loss[self.active[better]] = loss[better]
         self.best[self.active[better].tolist()] = self.optimizer.average[better.tolist()]
 

@@ -7,12 +7,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.known import KNOWN
 from cardiopipe.cohorts.sources import read_known
 from cardiopipe.core.cohort import Cohort
-from cardiopipe.core.params import PUBLIC_SOURCE, Params, Study
+from cardiopipe.core.errors import UserError
+from cardiopipe.core.params import PUBLIC_SOURCE, Params, Study, describe
 from cardiopipe.core.recipe import Recipe
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.evaluation.scores import Scores
@@ -60,7 +62,10 @@ class Bench:
         tree = self.params.recipes[recipe].model_dump()
         # The papers' threshold.
         tree["train"]["threshold"] = 0.5
-        changed = Recipe.model_validate({name: tree[name] | sections.get(name, {}) for name in tree})
+        try:
+            changed = Recipe.model_validate({name: tree[name] | sections.get(name, {}) for name in tree})
+        except ValidationError as error:
+            raise UserError(describe(error, f"The {recipe} recipe")) from None
         study = Study(cohort=cohort.about.name, recipe=recipe, source=PUBLIC_SOURCE, external=())
         split = self.params.split.model_copy(update={"search_rows": QUICK_ROWS // 3} if self.quick else {})
         params = self.params.model_copy(

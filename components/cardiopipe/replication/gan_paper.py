@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from time import process_time
 from timeit import repeat
 from typing import Any
 
@@ -70,7 +71,8 @@ def replicate_gan(bench: Bench) -> Replication:
         "The paper's test set for the augmented runs holds about 1,940 synthetic rows and 60 patients. "
         "Synthetic rows are easier to classify than patients, so its score says little about patients.",
         "The unaugmented Cleveland and Statlog figures come from test sets of about 60 and 27 patients, "
-        "on which one split can land far from the next.",
+        "on which one split can land far from the next. The rerun keeps each network's best epoch on its "
+        "validation rows. Both it and the honest study use the sizes that the paper's search found.",
     ]
     published = {name: complete_rows(cohort) for name, cohort in cohorts.items()}
     try:
@@ -92,7 +94,10 @@ def replicate_gan(bench: Bench) -> Replication:
     full = bench.honest(
         "gan",
         cohorts["Cleveland"],
-        tune={"compare": list(NETWORKS)} | ({"trials": 3} if bench.quick else {}),
+        augment={"use": "always", "method": "gan"},
+        reduce={"use": "always"},
+        evaluate={"baselines": ["svm", "ann"]},
+        tune=_paper_networks(bench),
         train={"repeats": 1, "ablate": ["reduce"]},
     )
 
@@ -252,15 +257,20 @@ def _augmented_experiments(bench: Bench, patients: Cohort) -> dict[tuple[str, st
     }
 
 
-def _unaugmented(bench: Bench, cohort: Cohort) -> Honest:
+def _paper_networks(bench: Bench) -> dict[str, Any]:
     networks = {key: settings | COMMON for key, settings in NETWORKS.items()}
+    return {"networks": networks, "compare": list(networks), "patience": 3} | (
+        {"epochs": 3} if bench.quick else {}
+    )
+
+
+def _unaugmented(bench: Bench, cohort: Cohort) -> Honest:
     return bench.honest(
         "gan",
         cohort,
         augment={"use": "never"},
         reduce={"use": "never"},
-        tune={"networks": networks, "compare": list(networks), "patience": 3}
-        | ({"epochs": 3} if bench.quick else {}),
+        tune=_paper_networks(bench),
         train={"repeats": 1},
         evaluate={"baselines": []},
     )
@@ -268,6 +278,8 @@ def _unaugmented(bench: Bench, cohort: Cohort) -> Honest:
 
 def _time_share(pairs: list[tuple[FittedNetwork, FittedNetwork]], cohort: Cohort) -> Figure:
     def seconds(model: FittedNetwork) -> float:
-        return min(repeat(partial(model.logits, cohort.values[:TIMED_ROWS]), number=3, repeat=10))
+        return min(
+            repeat(partial(model.logits, cohort.values[:TIMED_ROWS]), timer=process_time, number=3, repeat=10)
+        )
 
     return Figure.over([seconds(with_pca) / seconds(without) for with_pca, without in pairs])

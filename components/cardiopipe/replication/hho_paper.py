@@ -4,15 +4,18 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from pydantic import ValidationError
 
 from cardiopipe.core.cohort import Cohort
+from cardiopipe.core.errors import UserError
 from cardiopipe.core.network import Network
+from cardiopipe.core.recipe import EncodeSettings
 from cardiopipe.features.derived import with_derived
 from cardiopipe.features.encoding import Encoder, typical_rows
 from cardiopipe.features.kmodes import assign, fit_kmodes
 from cardiopipe.replication.bench import Bench
 from cardiopipe.replication.claims import Claim, Figure, Ladder, Replication
-from cardiopipe.replication.protocol import Protocol, run_all, split, with_columns
+from cardiopipe.replication.protocol import Protocol, complete_rows, run_all, split, with_columns
 
 CITATION = "Scientific Reports 2025, doi:10.1038/s41598-025-22326-2"
 REPORTED = {"mlp": 87.64, "cnn": 86.14, "lstm": 87.91, "bilstm": 87.78, "gru": 88.03}
@@ -26,11 +29,22 @@ CLUSTER_COUNTS = (2, 4, 8)
 def replicate_hho(bench: Bench) -> Replication:
     recipe, patients = bench.params.recipes["hho"], bench.cohort("kaggle-cardio")
     everyone = with_derived(patients)
-    trimmed = everyone.take(np.flatnonzero(typical_rows(everyone.values, everyone.about, 0.02)))
+    trimmed = complete_rows(
+        everyone.take(np.flatnonzero(typical_rows(everyone.values, everyone.about, 0.02)))
+    )
+    try:
+        networks = {key: Network(**recipe.tune.networks[key]) for key in REPORTED}
+    except (KeyError, ValidationError):
+        raise UserError(
+            f"To replicate the paper, the hho recipe needs its networks {', '.join(REPORTED)}, with "
+            "no range or list of choices. Copy them from a new workspace."
+        ) from None
 
     def rerun(key: str, cohort: Cohort, *, with_label: bool) -> Figure:
         """As in the paper, bins and clusters are fitted to all rows before the split."""
-        codes = Encoder.fit(cohort.values, cohort.about, recipe.encode).codes(cohort.values)
+        codes = Encoder.fit(cohort.values, cohort.about, EncodeSettings(keep_sources=False)).codes(
+            cohort.values
+        )
         names = [name for name in cohort.about.names if name not in ("height", "weight", "ap_hi", "ap_lo")]
         clustered = np.column_stack([codes, cohort.labels]) if with_label else codes
         splits = []
@@ -42,7 +56,7 @@ def replicate_hho(bench: Bench) -> Replication:
                     with_columns(cohort, [], **columns, cluster=assign(clustered, centres)), 0.64, 0.16, seed
                 )
             )
-        network = Network(**recipe.tune.networks[key] | {"batch_size": 64 if bench.quick else 256})
+        network = networks[key].model_copy(update={"batch_size": 64 if bench.quick else 256})
         return Protocol(network, 8 if bench.quick else 200, patience=3, scale="min-max").accuracy(
             splits, bench.seed
         )

@@ -1,11 +1,12 @@
 """Scores each fold's models on the rows that they never saw, and gathers what the report shows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from time import perf_counter
 
 import numpy as np
 
-from cardiopipe.cohorts.folds import FoldPlan, Outer, linked_groups
+from cardiopipe.cohorts.folds import FoldPlan, Outer, sampling_units
 from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.evidence import Ablation, FoldChoice, HeldOut, Memberships, Predictions, Search, Shuffles
 from cardiopipe.core.network import ARCHITECTURES, SHAPE_FIELDS
@@ -27,6 +28,10 @@ class Results:
     menus: Menus
     tuning: Tuning
     winners: Winners
+
+    @cached_property
+    def units(self) -> Array:
+        return sampling_units(self.cohort)
 
     def out_of_fold(self, baselines: tuple[Baseline, ...], seed: int) -> Predictions:
         if baselines:
@@ -61,7 +66,7 @@ class Results:
         return Predictions(
             rows=cohort.rows,
             labels=cohort.labels,
-            groups=plan.groups,
+            groups=self.units,
             folds=plan.folds,
             risk=risks.pop("risk"),
             threshold=self.winners.final.served.threshold,
@@ -71,7 +76,7 @@ class Results:
         )
 
     def external(self, cohort: Cohort) -> Predictions:
-        return _scored(self.winners.final, cohort, linked_groups(cohort))
+        return _scored(self.winners.final, cohort, sampling_units(cohort))
 
     def held_out(self) -> tuple[HeldOut, ...]:
         return tuple(
@@ -79,7 +84,7 @@ class Results:
                 kind=each.kind,
                 name=each.name,
                 trained_on=int((~each.barred).sum()),
-                predictions=_scored(models, self.cohort.take(each.rows), self.plan.groups[each.rows]),
+                predictions=_scored(models, self.cohort.take(each.rows), self.units[each.rows]),
             )
             for each, models in zip(self.plan.holdouts, self.winners.holdouts, strict=True)
         )

@@ -60,7 +60,6 @@ def search_masks(scorer: MaskScorer, features: int, settings: SelectSettings, se
         for trial in trials:
             proposed = trial.params
             mask = to_mask(np.array([proposed[name] for name in space]), settings.mode, rng)
-            trial.set_user_attr("mask", mask.tolist())
             search.tell(trial, scorer.fitness(mask, settings.size_weight))
     tried = np.array(list(scorer.errors))
     weights = [min(0.5, settings.size_weight * SPARSER**rank) for rank in range(settings.masks)]

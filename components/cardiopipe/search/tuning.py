@@ -42,10 +42,10 @@ class Space:
             else:
                 self.fixed[name] = value[0] if isinstance(value, list) else value
 
-    def candidate(self, proposed: dict[str, Any]) -> Candidate:
+    def candidate(self, proposed: dict[str, Any], stacker: Stacker) -> Candidate:
         values = self.fixed | proposed
         choice = Choice(**{name: values.pop(name) for name in Choice.model_fields})
-        return Candidate(network=Network(**values), choice=choice)
+        return Candidate(network=stacker.sized(Network(**values)), choice=choice)
 
 
 @dataclass
@@ -93,7 +93,7 @@ def tune(
     options = {str(step): values for step, values in menus.options().items()}
     spaces = {name: Space(settings.networks[name] | options) for name in settings.compare}
     if len(spaces) == 1 and not (space := spaces[settings.compare[0]]).searched:
-        only = Outcome(best=space.candidate({}), best_loss=np.nan, losses=np.empty(0))
+        only = Outcome(best=space.candidate({}, stacker), best_loss=np.nan, losses=np.empty(0))
         outcomes = ({settings.compare[0]: only},) * len(plan.outers)
         return Tuning(epochs=settings.epochs, patience=settings.patience, outcomes=outcomes)
 
@@ -108,7 +108,7 @@ def tune(
 
     scored: dict[Request, dict[int, float]] = {}
     while asked := [(track, trial) for track in tracks for trial in track.search.ask()]:
-        candidates = [track.space.candidate(trial.params) for track, trial in asked]
+        candidates = [track.space.candidate(trial.params, stacker) for track, trial in asked]
         needs = [
             [(Request(index, each.network, each.choice), fold) for index, fold in plan.inner(track.outer)]
             for (track, _), each in zip(asked, candidates, strict=True)

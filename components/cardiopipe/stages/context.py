@@ -48,4 +48,4 @@ class Context:
         record.save(self._file(self.stage, type(record)))
 
     def _file(self, stage: str, kind: type[Record]) -> Path:
-        return self.folder(stage) / f"{kind.__name__.partition('[')[0].lower()}.safetensors"
+        return self.folder(stage) / f"{kind.__name__.lower()}.safetensors"

@@ -105,8 +105,6 @@ def _notes(context: Context, results: Results) -> tuple[str, ...]:
 
         if "svm" in baselines and len(results.cohort) > MOST_KERNEL_ROWS:
             notes.append(f"The kernel SVM was trained on at most {MOST_KERNEL_ROWS:,} rows of each fold.")
-        if any("svm" in name for name in baselines):
-            notes.append("An SVM's risk is the sigmoid of its margin, so its calibration means little.")
     return tuple(notes)
 
 

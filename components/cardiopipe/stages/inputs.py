@@ -12,7 +12,13 @@ def fingerprint(context: Context) -> object:
     if context.stage != "ingest":
         return settings
     source = context.workspace.root / study.source
-    files = [source, *source.glob("*"), context.workspace.schema(study.cohort)]
+    files = [
+        source,
+        *source.glob("*"),
+        *context.workspace.external(context.name).glob("*"),
+        *context.workspace.accepted(context.name).glob("*"),
+        context.workspace.schema(study.cohort),
+    ]
     return settings, {
         file: (file.stat().st_mtime_ns, file.stat().st_size) for file in files if file.is_file()
     }

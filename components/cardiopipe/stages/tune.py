@@ -1,5 +1,6 @@
 """Searches for the best network of each outer fold and of the final model."""
 
+from cardiopipe.core.suitability import require_suitable
 from cardiopipe.search.storage import open_store
 from cardiopipe.search.tuning import tune
 from cardiopipe.stages.context import Context
@@ -8,5 +9,8 @@ from cardiopipe.stages.reading import read_menus, read_plan
 
 def run(context: Context) -> None:
     params = context.params
+    cohort, plan = read_plan(context)
+    # `prepare` checks this too, but does not rerun when only the networks change.
+    require_suitable(context.study.recipe, context.recipe, cohort.about)
     store = open_store(url, context.name) if (url := params.compute.optuna_storage) else None
-    context.write(tune(*read_plan(context), read_menus(context), context.recipe.tune, params.seed, store))
+    context.write(tune(cohort, plan, read_menus(context), context.recipe.tune, params.seed, store))
