@@ -6,7 +6,7 @@ seed: 0 # the same data and seed give the same result
 
 # A study is a cohort and a recipe. `cardiopipe add` writes one; so can you.
 #   source:   your file or, for a known cohort, the folder that is searched before any download
-#   external: known cohorts to validate on and to watch for drift
+#   external: cohorts to validate on and to watch for drift
 studies:
   cleveland:
     cohort: cleveland
@@ -51,13 +51,14 @@ feed: # files dropped in data/incoming/STUDY/
   follow_up_days: 0 # a row is held back until this long after its time
   window_rows: 60 # small files are pooled until there are this many rows to judge
   silence_days: 7 # alert when a feed has brought nothing for this long
+  calm_windows: 3 # an episode of drift ends after this many windows without it
   notify: [] # Prefect notification blocks that get the alerts, as TYPE/NAME
 
 schedule: # used by `cardiopipe up`; a cron line, or null for none
   retrain: "0 2 * * *" # trains only what has changed
   monitor: "0 * * * *" # takes in new files and looks for drift
   timezone: UTC # of both
-  work_pool: null # a Prefect work pool to run on, in place of `up`'s own process
+  work_pool: null # a Prefect work pool to run on, in place of `up`'s own worker
 
 compute: # these change where work runs, and never a result
   dask: null # the address of a Dask scheduler, to train stacks on its workers

@@ -52,12 +52,6 @@ def check_request(
     request = Request(workspace, list(dict.fromkeys(studies)), params, overridden)
     for study in request.named:
         params.study(study)
-    for study in request.studies:
-        if study.lower() == "replicate":
-            raise UserError(
-                f"A study cannot be named '{study}': `cardiopipe replicate` writes to reports/replicate. "
-                "Rename it in params.yaml."
-            )
     if not request.studies:
         raise UserError("params.yaml has no studies. Make one with `cardiopipe add`.")
     return request

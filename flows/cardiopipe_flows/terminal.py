@@ -14,10 +14,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 from rich.table import Table
 
 if TYPE_CHECKING:
-    from cardiopipe.core.schema import Schema
     from cardiopipe_flows.results import Result
-
-SHOWN_LEVELS = 6
 
 
 @contextmanager
@@ -51,7 +48,7 @@ def show_results(results: Sequence["Result"]) -> None:
     headings = "Study", "Patients", "AUC", "95%\ninterval", "Accuracy", "Brier"
     others = "Network\nAUC", "Logistic\nAUC", "Boosted\nAUC"
     # With no padding, it fits 80 columns.
-    _show_table((*headings, *others), map(_scores, results), padding=0)
+    show_table((*headings, *others), map(_scores, results), padding=0)
     for result in results:
         print(f"\n{result.outcome} {result.receipt['reason']}")
         print(f"  Report: {shown_path(result.reports / 'report.html')}")
@@ -59,16 +56,6 @@ def show_results(results: Sequence["Result"]) -> None:
             drifted = [verdict["file"] for verdict in result.verdicts if verdict["drift"]]
             found = f"found in {', '.join(drifted)}" if drifted else "none found"
             print(f"  Drift:  {shown_path(result.reports / 'drift')} ({found})")
-
-
-def show_schema(schema: "Schema") -> None:
-    outcome = schema.outcome
-    rows = [(outcome.name, "outcome", f"1: {_listed(outcome.positive)}; 0: {_listed(outcome.negative)}")]
-    rows += [(name, role, "") for role, name in (("id", schema.id), ("group", schema.group)) if name]
-    rows += [(column.name, column.kind, _listed(column.levels)) for column in schema.features]
-    roles = {outcome.name, schema.id, schema.group}
-    rows += [(name, "left out", reason) for name, reason in schema.left_out.items() if name not in roles]
-    _show_table(("Column", "Read as", "Details"), rows)
 
 
 def shown_path(path: Path) -> str:
@@ -82,12 +69,7 @@ def _scores(result: "Result") -> list[str]:
     return [result.study, f"{metrics['patients']:,.0f}", *auc, *(f"{metrics[name]:.3f}" for name in others)]
 
 
-def _listed(values: Sequence[str]) -> str:
-    more = len(values) - SHOWN_LEVELS
-    return ", ".join(values[:SHOWN_LEVELS]) + (f" and {more} more" if more > 0 else "")
-
-
-def _show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], padding: int = 1) -> None:
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]], padding: int = 1) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, padding))
     for heading in headings:
         table.add_column(heading, overflow="fold")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from cardiopipe.core.errors import UserError
 from cardiopipe.registry.manifest import MANIFEST, METRICS, Manifest
 from cardiopipe.registry.store import Registry
-from cardiopipe_flows.terminal import _show_table, shown_path
+from cardiopipe_flows.terminal import show_table, shown_path
 
 TIME = "%Y-%m-%d %H:%M:%S"
 SHOWN_DIGITS = 8
@@ -14,11 +14,11 @@ SHOWN_DIGITS = 8
 
 def show_versions(registry: Registry) -> None:
     headings = "Version", "Status", "Stored (UTC)", "Patients", "AUC (95% interval)", "Data", "Settings"
-    _show_table(headings, [_version(registry, version) for version in registry.versions()])
+    show_table(headings, [_version(registry, version) for version in registry.versions()])
     if history := registry.promotions():
         print()
         changes = [(f"{each.time:{TIME}}", str(each.version), each.by, each.reason) for each in history]
-        _show_table(("Time (UTC)", "Champion", "By", "Reason"), changes)
+        show_table(("Time (UTC)", "Champion", "By", "Reason"), changes)
     print(f"\nEach version's report and parameters are in {shown_path(registry.folder)}/versions/VERSION.")
 
 

@@ -62,8 +62,12 @@ class Params(Settings):
     recipes: dict[Name, Recipe]
 
     @model_validator(mode="after")
-    def _recipes_exist(self) -> Self:
+    def _studies_can_run(self) -> Self:
         for name, study in self.studies.items():
+            if name.lower() == "replicate":
+                raise ValueError(
+                    f"'{name}' cannot name a study, since `replicate` writes to reports/replicate."
+                )
             if study.recipe not in self.recipes:
                 raise ValueError(f"study '{name}': {unknown('recipe', study.recipe, self.recipes)}")
         return self

@@ -17,6 +17,6 @@ def require_suitable(name: str, recipe: Recipe, schema: Schema) -> None:
         if "recurrent" in modules and features > MOST_STEPS and recipe.reduce.use != "always":
             raise UserError(
                 f"Recipe '{name}' cannot serve '{schema.name}': its '{network}' network reads the features "
-                f"one by one, up to {MOST_STEPS}, and there are {features:,}. Use the auto recipe, drop columns, "
-                f"or set recipes.{name}.reduce.use to always."
+                f"one by one, up to {MOST_STEPS}, and there are {features:,}. Use the auto recipe, "
+                f"drop columns, or set recipes.{name}.reduce.use to always."
             )
