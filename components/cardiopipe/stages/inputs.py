@@ -16,7 +16,6 @@ def fingerprint(context: Context) -> object:
         source,
         *source.glob("*"),
         *context.workspace.external(context.name).glob("*"),
-        *context.workspace.accepted(context.name).glob("*"),
         context.workspace.schema(study.cohort),
     ]
     return settings, {
