@@ -9,6 +9,7 @@ import pandas as pd
 from cardiopipe.checks.proposal import Roles, propose_schema, read_unknown
 from cardiopipe.checks.review import review, unusable_cells
 from cardiopipe.cohorts.conform import read_cohort
+from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.findings import Finding
 from cardiopipe.core.schema import Schema
 
@@ -21,17 +22,18 @@ class Checked:
     rows: int
     events: int
     findings: list[Finding]
+    cohort: Cohort
 
 
 def check_file(file: Path, name: str, roles: Roles) -> Checked:
-    table = read_unknown(file)
+    table = read_unknown(file, filter(None, (roles.id, roles.group)))
     return check_with(table, propose_schema(table, name, roles))
 
 
 def check_with(table: pd.DataFrame, schema: Schema) -> Checked:
     cohort = read_cohort(table, schema)
     findings = [*review(table, cohort), *unusable_cells(table, cohort)]
-    return Checked(schema, len(cohort), int((cohort.labels == 1).sum()), findings)
+    return Checked(schema, len(cohort), int((cohort.labels == 1).sum()), findings, cohort)
 
 
 def show_checked(checked: Checked) -> None:
@@ -54,7 +56,7 @@ def _columns(schema: Schema) -> list[tuple[str, str, str]]:
     rows += [(name, role, "") for role, name in roles.items() if name]
     for column in schema.features:
         codes = [f"{code:g} means missing" for code in column.missing_codes]
-        details = filter(None, (_listed(column.levels), column.range_in_words, *codes))
+        details = filter(None, (_listed(column.levels), column.range_in_words or column.unit, *codes))
         rows.append((column.name, column.kind, "; ".join(details)))
     return rows + [
         (name, "left out", why) for name, why in schema.left_out.items() if name not in roles.values()

@@ -1,5 +1,6 @@
 """The `cardiopipe` command."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -35,6 +36,9 @@ def options(
 
 
 def main() -> None:
+    # Names and CSV may hold any letter, whatever the locale.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         app()
     except UserError as error:

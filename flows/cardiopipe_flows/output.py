@@ -13,6 +13,14 @@ from cardiopipe.core.workspace import Workspace
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+DATA_FOLDERS = ("accepted", "downloads", "external", "feed", "incoming", "public", "schemas")
+# What a workspace cannot do without.
+KEPT = (
+    *("params.yaml", "dvc.yaml", "dvc.lock", ".dvc", ".git", ".gitignore", "artifacts", "registry"),
+    *(f"data/{folder}" for folder in DATA_FOLDERS),
+)
+OTHER_FORMATS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".json", ".tsv"}
+
 
 def check_output(out: Path | None, workspace: Workspace | None, inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any work, a path that cannot be written or that holds patients."""
@@ -20,8 +28,15 @@ def check_output(out: Path | None, workspace: Workspace | None, inputs: Iterable
         return
     if out.is_dir() or not out.parent.is_dir():
         raise UserError(f"{out} cannot be written. Give -o the name of a file, in a folder that exists.")
+    if out.suffix.lower() in OTHER_FORMATS:
+        raise UserError(
+            f"{out} would not be a real {out.suffix} file. Tables are CSV: give -o another ending."
+        )
     sources = []
     if workspace:
+        for name in KEPT:
+            if out.resolve().is_relative_to((workspace.root / name).resolve()):
+                raise UserError(f"{out} would change the workspace's own {name}. Give -o another path.")
         sources = [workspace.root / study.source for study in load_params(workspace.params).studies.values()]
     if out.exists() and any(path.exists() and out.samefile(path) for path in (*inputs, *sources)):
         raise UserError(f"{out} is an input, and would be overwritten. Give -o another path.")

@@ -13,7 +13,8 @@ from typing import Any
 from cardiopipe.checks.proposal import Roles
 from cardiopipe.checks.review import review_external
 from cardiopipe.cohorts.conform import read_cohort, without_absent_roles
-from cardiopipe.cohorts.external import external_schema, without_own_patients
+from cardiopipe.cohorts.external import external_schema, refuse_other_external_units, without_own_patients
+from cardiopipe.cohorts.folds import plan_folds
 from cardiopipe.cohorts.inference import load_schema, save_schema
 from cardiopipe.cohorts.known import KNOWN
 from cardiopipe.cohorts.reading import read_table
@@ -44,7 +45,11 @@ def add_study(
         source = _source(workspace, params, cohort, file)
         checked = _checked(workspace, cohort, file, roles)
         schema = checked.schema if checked else _saved_schema(workspace, cohort)
-        names, copies = _externals(workspace, name, schema, file, external)
+        # Without --from, the cohort's table is where its other studies read it.
+        own = workspace.root / source
+        names, copies = _externals(workspace, name, schema, own if own.is_file() else None, external)
+        if checked:
+            plan_folds(checked.cohort.labelled(), params.split, params.seed)
         schema_file, ignore_file = workspace.schema(cohort), workspace.root / ".gitignore"
         entry = {"cohort": cohort, "recipe": recipe, "source": source, "external": names}
 
@@ -168,7 +173,9 @@ def _check_external(file: Path, name: str, schema: Schema, own: Path | None) -> 
     theirs = theirs.model_copy(update={"name": name})
     review_external(table, theirs)
     if own:
-        without_own_patients(cohort.model_copy(update={"about": theirs}), read_table(own, schema), schema)
+        cohort, own_table = cohort.model_copy(update={"about": theirs}), read_table(own, schema)
+        refuse_other_external_units(cohort, read_cohort(own_table, schema))
+        without_own_patients(cohort, own_table, schema)
 
 
 def _keep_out_of_git(workspace: Workspace, source: str, ignore_file: Path) -> None:

@@ -3,8 +3,9 @@
 import json
 from datetime import UTC, datetime
 
+from cardiopipe.cohorts.folds import sampling_units
 from cardiopipe.core.errors import UserError
-from cardiopipe.registry.manifest import MANIFEST, METRICS, Manifest
+from cardiopipe.registry.manifest import MANIFEST, METRICS, REFERENCE, Manifest, Reference
 from cardiopipe.registry.store import Registry
 from cardiopipe_flows.terminal import show_table, shown_path
 
@@ -32,11 +33,13 @@ def _version(registry: Registry, version: int) -> tuple[str, ...]:
     except UserError:
         return str(version), f"{status} unreadable".strip()
     metrics = json.loads((folder / METRICS).read_bytes())
+    cohort = Reference.load(folder / REFERENCE).cohort
+    patients = len(set(sampling_units(cohort).tolist()))
     return (
         str(version),
         status,
         f"{datetime.fromtimestamp((folder / MANIFEST).stat().st_mtime, UTC):{TIME}}",
-        f"{metrics['patients']:,.0f}",
+        f"{patients:,}" + f" in {len(cohort):,} rows" * (patients != len(cohort)),
         f"{metrics['roc_auc']:.3f} ({metrics['roc_auc_low']:.3f}-{metrics['roc_auc_high']:.3f})",
         *(manifest.lineage[name][:SHOWN_DIGITS] for name in ("data", "parameters")),
     )

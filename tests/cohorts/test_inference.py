@@ -4,7 +4,16 @@ import pytest
 
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.inference import infer_schema, load_schema, save_schema
-from cardiopipe.cohorts.kinds import CONSTANT, DATE, EMPTY, FREE_TEXT, IDENTIFIER, ROW_NUMBER
+from cardiopipe.cohorts.kinds import (
+    CONSTANT,
+    DATE,
+    EMPTY,
+    FREE_TEXT,
+    IDENTIFIER,
+    MIXED_UNITS,
+    PAIRS,
+    ROW_NUMBER,
+)
 from cardiopipe.core.errors import UserError
 
 ROWS = 120
@@ -41,6 +50,9 @@ def infer(frame, target=None, **options):
         ("x", DAYS.strftime("%Y%m%d").astype(int), DATE),
         ("x", 45_000 + COUNT // 2, DATE),
         ("x", repeat("Yes", "YES ", None), CONSTANT),
+        ("x", [f"{100 + row % 40}/{60 + row % 30}" for row in COUNT], PAIRS),
+        ("x", [f"{60 + row} {'kg' if row % 2 else 'lb'}" for row in COUNT], MIXED_UNITS),
+        ("Birth date", 9_000 + COUNT * 150, DATE),
         ("x", repeat("?", None), EMPTY),
     ],
 )
@@ -57,6 +69,19 @@ def test_what_is_no_measurement_is_left_out(name, cells, reason):
         ("platelets", RANDOM.integers(100, 999, ROWS) * 1000, ()),
         ("age in days", RANDOM.permutation(9000)[:ROWS] + 14_000, ()),
         ("troponin", repeat("<5", *map(str, range(6, 20))), ()),
+        ("PT", 11 + COUNT % 9, ()),
+        ("LV ID", 4 + COUNT % 25 / 10, ()),
+        ("LV ID", 35 + COUNT % 30, ()),
+        ("Stay", 1 + COUNT % 30, ()),
+        ("Index", 2 + COUNT / 100, ()),
+        ("platelets", np.random.default_rng(1).integers(150_000, 450_000, ROWS), ()),
+        ("income", np.random.default_rng(1).integers(37_000, 51_000, ROWS), ()),
+        ("Age at index date", 30 + COUNT % 50, ()),
+        ("weight", [f"{60 + row % 40} kg" for row in COUNT], ()),
+        ("ID consult", repeat(0, 1), ("0", "1")),
+        ("Admission", repeat(*"abcdefg"), tuple("abcdefg")),
+        ("Vaccines up to date", repeat("no", "yes", "unknown"), ("no", "unknown", "yes")),
+        ("band", repeat("<40", ">=40"), ("<40", ">=40")),
         ("cp", repeat(10.0, 2.0, 1.0, np.nan), ("1", "2", "10")),
         ("case", repeat("yes", "no", "no", "yes", "Y", "FALSE"), ("no", "yes")),
         ("sex", repeat("Male", "Female", "Male", "male ", "Female"), ("Female", "Male")),
@@ -70,7 +95,7 @@ def test_measurements_are_features_and_lose_no_cell(name, cells, levels):
     column = schema.features[1]
     assert (column.kind, column.levels) == ("category" if levels else "number", levels)
     assert (column.low, column.high, column.missing_codes) == (None, None, ())
-    gaps = frame[name].isna() | frame[name].isin(["<5", "NA"])
+    gaps = frame[name].isna() | frame[name].isin(["NA"])
     assert np.isnan(read_cohort(frame, schema).values[:, 1]).sum() == gaps.sum()
     assert infer(frame[::-1]) == schema
 
@@ -84,6 +109,20 @@ def test_measurements_are_features_and_lose_no_cell(name, cells, levels):
         ({"x": [f"P{row // 2}" for row in COUNT]}, {}, "x"),
         ({"person_id": COUNT, "hospital_id": COUNT // 3}, {}, None),
         ({"site_id": COUNT % 3}, {}, None),
+        ({"x": [f"{row // 2 * 7919:07}" for row in COUNT]}, {}, "x"),
+        ({"pt": 1 + COUNT // 4}, {}, "pt"),
+        *(
+            ({name: 2000 + COUNT // 2 * 791}, {}, name)
+            for name in (
+                "Medical record number",
+                "Patientennummer",
+                "NHS",
+                "Hosp No",
+                "URN",
+                "patient_ref",
+                "Account",
+            )
+        ),
         ({"person_id": COUNT // 2, "ward": COUNT % 9}, {"group": "Ward"}, "ward"),
     ],
 )
@@ -116,6 +155,7 @@ def test_the_event(values, positive, event):
         (table(target=repeat(1, 2)), {}, "1 or 2. Say which"),
         (table(target=repeat("healthy", "not healthy")), {}, "Say which"),
         (table(target=repeat(0, 1, 2)), {"positive": "1"}, "3 different values"),
+        (table(target=repeat(-1, 0, 1)), {"positive": "1"}, "leaving unknown outcomes empty"),
         (table(target=repeat(0, 1, 2)), {}, "--positive once for each"),
         (table(target=repeat("no", "yes", "maybe")), {"positive": "yes"}, "3 different values"),
         (table(), {"positive": ["0", "1"]}, "Leave one out"),
@@ -132,6 +172,13 @@ def test_the_event(values, positive, event):
 def test_doubts_and_mistakes_name_their_cure(frame, options, cause):
     with pytest.raises(UserError, match=cause):
         infer(frame, **options)
+
+
+@pytest.mark.parametrize(("name", "cells"), [("x", 45_000 + COUNT // 2), ("Case no", COUNT // 2)])
+def test_keep_overrides_an_inferred_kind(name, cells):
+    assert infer(table(**{name: cells})).names == ["age"]
+    schema = infer(table(**{name: cells}), keep=[name.upper()])
+    assert (schema.names, schema.group) == (["age", name], None)
 
 
 def test_awkward_names_and_levels_survive_the_file(tmp_path):

@@ -139,7 +139,7 @@ def test_a_late_oddity_in_a_column_of_plain_decimals(read):
 
 
 def test_a_word_among_decimal_commas_does_not_spoil_the_numbers(read):
-    assert read("a;b\n1,5;1\n<0,1;2\n1.250;3\n").a.tolist() == ["1.5", "<0,1", "1250"]
+    assert read("a;b\n1,5;1\n<0,1;2\n1.250;3\n").a.tolist() == ["1.5", "<0.1", "1250"]
 
 
 def test_a_doubtful_column_that_the_schema_ignores_is_no_error(read):

@@ -29,6 +29,22 @@ def test_risks_keep_every_digit(tmp_path):
     ] == risks
 
 
+@pytest.mark.parametrize(
+    "name", ["params.yaml", "data/external/a.csv", "data/accepted/a.csv", "data/schemas/a.yaml", "registry/a"]
+)
+def test_the_workspaces_own_files_are_no_output(toy, name):
+    (toy.root / name).parent.mkdir(parents=True, exist_ok=True)
+    (toy.root / "link.csv").symlink_to(name)
+    for out in (name, "link.csv"):
+        with pytest.raises(UserError, match="workspace's own"):
+            check_output(toy.root / out, toy)
+
+
+def test_csv_is_not_written_under_another_formats_name(tmp_path):
+    with pytest.raises(UserError, match=r"not be a real \.XLSX"):
+        check_output(tmp_path / "out.XLSX", None)
+
+
 def test_no_input_is_overwritten_under_any_name(toy):
     for name in ("batch.csv", "source.csv", "old.csv"):
         (toy.root / name).touch()

@@ -23,7 +23,7 @@ def workspace(tmp_path):
 def test_risks_come_back_oldest_first_under_one_spelling(workspace):
     later = (NOON + timedelta(days=1)).astimezone(timezone(timedelta(hours=-8)))
     record_issued(workspace, "s", [" A1", 7.0, "'; DROP TABLE issued"], 2, [0.1, 1 / 3, 0.5], later)
-    record_issued(workspace, "s", pd.Series(["007", None, "b"]), 1, np.array([0.2, 0.3, np.nan]), NOON)
+    record_issued(workspace, "s", pd.Series(["7", None, "b"]), 1, np.array([0.2, 0.3, np.nan]), NOON)
     assert read_issued(workspace, "s", [7, "a1", "a1", "nobody"]).to_dict("list") == {
         "id": ["7", "a1", "7"],
         "time": [NOON, later, later],

@@ -53,6 +53,23 @@ def test_a_single_row_with_a_bad_cell_is_scored_and_flagged(model, cell):
     assert [row["unknown"] + row["implausible"]] == list(cell)
 
 
+@pytest.mark.parametrize(
+    ("height", "real"), [(0, False), (-99, False), (999, False), (1.7, False), (260, True)]
+)
+def test_an_implausible_number_counts_as_missing_unless_it_could_be_real(model, height, real):
+    given, blank = (model.predict(pd.DataFrame([PATIENT | {"height": cell}])) for cell in (height, None))
+    assert given["implausible"].tolist() == ["height"]
+    assert (given["risk"][0] != blank["risk"][0]) == real
+
+
+def test_a_negative_is_implausible_where_training_had_none():
+    schema = UCI.model_copy(update={"features": (Column(name="calcium", kind="number"),)})
+    reader = reader_for(schema, pd.DataFrame({"calcium": np.arange(500)}))
+    assert np.isnan(reader.row([-1]).values[0, 0])
+    assert reader.fields(reader.row([-1]).states[0])["implausible"] == ["calcium"]
+    assert reader.row([0]).states[0, 0] == 0
+
+
 @pytest.mark.parametrize("rows", [8, 200])
 @pytest.mark.parametrize(
     ("name", "factor"),

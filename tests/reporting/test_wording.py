@@ -98,3 +98,17 @@ def test_synthetic_rows_that_copy_patients_are_called_out(change):
     fidelity = full().fidelity
     assert not privacy(fidelity).caution
     assert privacy(fidelity.model_copy(update=change)).caution
+
+
+def test_a_wrong_slope_elsewhere_is_named():
+    own, extreme = predictions(1000), with_odds(lambda odds: odds**3).predictions
+    assert "too extreme" not in said(bare(own, external={"abroad": own}))
+    assert "too extreme" in said(bare(own, external={"abroad": extreme})).partition("abroad")[2]
+
+
+def test_rows_and_patients_are_told_apart():
+    visits = predictions(groups=np.arange(300, dtype=np.uint64) // 2)
+    text = said(bare(visits, external={"abroad": visits}))
+    assert f"On 300 rows of 150 patients, {visits.labels.sum()} rows with the outcome" in text
+    assert "abroad (300 rows of 150 patients)" in text
+    assert "On 300 patients" in said(bare(predictions()))

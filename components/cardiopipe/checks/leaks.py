@@ -5,7 +5,9 @@ from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from cardiopipe.cohorts.conform import read_column
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Column
 
@@ -25,6 +27,12 @@ class Leak(NamedTuple):
     evidence: str
 
 
+def leak_values(cells: pd.Series, column: Column) -> Array:
+    """A feature's values. A number that is filled in but unusable is no gap, and is marked as infinite."""
+    values, unusable = read_column(cells, column)
+    return np.where(unusable, np.inf, values) if column.kind == "number" and unusable.any() else values
+
+
 def find_leaks(
     columns: Iterable[Column], values: Iterable[Array], labels: Array
 ) -> Iterator[tuple[Column, Leak]]:
@@ -35,11 +43,8 @@ def find_leaks(
     ill_rows, well_rows = (rows[:: 1 + len(rows) // ENOUGH_ROWS] for rows in classes)
     for column, cells in zip(columns, values, strict=True):
         ill, well = cells[ill_rows], cells[well_rows]
-        if leaks := list(
-            filter(
-                None, (_in_gaps(ill, well), _in_values(column, ill, well), _in_one_class(column, ill, well))
-            )
-        ):
+        found = _in_gaps(ill, well), _in_values(column, ill, well), _in_one_class(column, ill, well)
+        if leaks := list(filter(None, (*found, _in_unusable(ill, well)))):
             yield column, max(leaks, key=lambda leak: leak.sure)
 
 
@@ -65,12 +70,24 @@ def _in_gaps(ill: Array, well: Array) -> Leak | None:
     )
 
 
+def _in_unusable(ill: Array, well: Array) -> Leak | None:
+    """Words among numbers may be results, such as `negative`, or may say that no test was done."""
+    shares = [float(np.isinf(cells).mean()) for cells in (ill, well)]
+    auc = 0.5 + abs(shares[0] - shares[1]) / 2
+    if auc < SUSPECT_GAPS or not _surely_above(0.6, auc, len(ill), len(well)):
+        return None
+    return Leak(
+        False,
+        f"it is unusable in {shares[0]:.0%} of the rows with the outcome and {shares[1]:.0%} of the others",
+    )
+
+
 def _in_values(column: Column, ill: Array, well: Array) -> Leak | None:
     rows = len(ill) + len(well)
     if column.kind == "category":
         auc = _category_auc(ill, well, len(column.levels))
     else:
-        ill, well = ill[~np.isnan(ill)], well[~np.isnan(well)]
+        ill, well = ill[np.isfinite(ill)], well[np.isfinite(well)]
         auc = separation(ill, well) if len(ill) and len(well) else 0.5
     if auc < SUSPECT_VALUES or not _surely_above(0.65, auc, len(ill), len(well)):
         return None

@@ -1,16 +1,17 @@
 """The schema that `add` and `check` propose: the inferred one, with every plain correction made."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from cardiopipe.checks import copies
-from cardiopipe.checks.leaks import GIVES_AWAY, find_leaks
+from cardiopipe.checks.leaks import GIVES_AWAY, find_leaks, leak_values
 from cardiopipe.checks.uci import Match, match_uci
 from cardiopipe.cohorts.catalogue import uci_heart
 from cardiopipe.cohorts.cells import find_columns, name_key, own_name
-from cardiopipe.cohorts.conform import read_cells, read_column, read_labels
+from cardiopipe.cohorts.conform import read_cells, read_labels
 from cardiopipe.cohorts.grids import NoHeaderError
 from cardiopipe.cohorts.inference import infer_schema
 from cardiopipe.cohorts.known import KNOWN
@@ -38,10 +39,10 @@ class Roles:
         return ", ".join(f"--{name}" for name, value in asdict(self).items() if value not in (None, ()))
 
 
-def read_unknown(path: Path) -> pd.DataFrame:
+def read_unknown(path: Path, ids: Iterable[str] = ()) -> pd.DataFrame:
     """A table that has no schema yet. Only a known cohort's file may lack a header."""
     try:
-        return read_table(path)
+        return read_table(path, ids=ids)
     except NoHeaderError as error:
         for known in _families():
             try:
@@ -68,6 +69,7 @@ def propose_schema(table: pd.DataFrame, name: str, roles: Roles) -> Schema:
         group=roles.group,
         time=roles.time,
         site=roles.site,
+        keep=roles.keep,
     )
     keep = {own_name(table, column) for column in roles.keep}
     if lost := sorted(keep - set(schema.names)):
@@ -131,7 +133,7 @@ def _corrected_copy(schema: Schema, table: pd.DataFrame, match: Match) -> Schema
 
 def _leaks(schema: Schema, table: pd.DataFrame) -> dict[str, str]:
     labels = read_labels(table[schema.outcome.name], schema.outcome)
-    values = (read_column(table[column.name], column)[0] for column in schema.features)
+    values = (leak_values(table[column.name], column) for column in schema.features)
     leaks = find_leaks(schema.features, values, labels)
     return {column.name: f"{GIVES_AWAY}: {leak.evidence}." for column, leak in leaks if leak.sure}
 

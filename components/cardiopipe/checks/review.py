@@ -6,32 +6,32 @@ import numpy as np
 import pandas as pd
 
 from cardiopipe.checks import copies
-from cardiopipe.checks.leaks import GIVES_AWAY, find_leaks
+from cardiopipe.checks.leaks import GIVES_AWAY, find_leaks, leak_values
+from cardiopipe.checks.oddities import Note, odd_cells, odd_numbers
 from cardiopipe.checks.sample_size import patients_needed
 from cardiopipe.checks.uci import match_uci
 from cardiopipe.cohorts.cells import find_columns
 from cardiopipe.cohorts.conform import MAX_MISSING_SHARE, read_column
 from cardiopipe.cohorts.keys import alike_by_chance, content_keys
-from cardiopipe.cohorts.kinds import IDENTIFIER, ROW_NUMBER, Profile
+from cardiopipe.cohorts.kinds import IDENTIFIER, MIXED_UNITS, PAIRS, ROW_NUMBER, Profile
 from cardiopipe.cohorts.known import KNOWN
 from cardiopipe.core.cohort import UNLABELLED, Cohort
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.findings import Finding
 from cardiopipe.core.records import Array
-from cardiopipe.core.schema import Column, Schema
-
-# A finding without its cohort: check, column, rows, action, message.
-Note = tuple[str, str | None, int, str, str]
+from cardiopipe.core.schema import Schema
 
 
 def review(table: pd.DataFrame, cohort: Cohort) -> list[Finding]:
     """The findings, gravest first. What would reverse or inflate a model raises `UserError`."""
     schema, labelled = cohort.about, cohort.labelled() if UNLABELLED in cohort.labels else cohort
-    notes = [*_copy(table, schema), *_left_out(schema, len(table)), *_leaks(labelled)]
-    notes += [*_identifiers(table, schema), *_size(labelled)]
+    notes = [*_copy(table, schema), *_left_out(schema, len(table)), *_leaks(table, labelled)]
+    notes += [*_identifiers(table, schema), *_size(labelled), *_one_site(labelled)]
+    columns = find_columns(table, schema.columns)
     for column, values in zip(schema.measured, cohort.values.T, strict=True):
+        notes += odd_cells(column, columns[column.name])
         if column.kind == "number":
-            notes += _odd_numbers(column, np.ascontiguousarray(values))
+            notes += odd_numbers(column, np.ascontiguousarray(values))
     return _findings(schema, notes)
 
 
@@ -104,10 +104,25 @@ def _left_out(schema: Schema, rows: int) -> Iterator[Note]:
             yield "leak", name, rows, "left out", message
         elif reason in (IDENTIFIER, ROW_NUMBER) and schema.name not in KNOWN:
             yield "identifier", name, rows, "left out", f"{name} identifies rows or patients."
+        elif reason in (PAIRS, MIXED_UNITS):
+            yield "format", name, rows, "left out", f"{name} cannot be read as a number. {reason}"
 
 
-def _leaks(cohort: Cohort) -> Iterator[Note]:
-    for column, leak in find_leaks(cohort.about.measured, cohort.values.T, cohort.labels):
+def _one_site(cohort: Cohort) -> Iterator[Note]:
+    if cohort.sites is not None and len(np.unique(cohort.sites[cohort.sites >= 0])) < 2:
+        message = f"{cohort.about.site} names fewer than two sites, so no site can be held out."
+        yield "site", cohort.about.site, len(cohort), "kept", message
+
+
+def _leaks(table: pd.DataFrame, cohort: Cohort) -> Iterator[Note]:
+    measured, columns = cohort.about.measured, find_columns(table, cohort.about.columns)
+    values = (
+        leak_values(columns[column.name], column)[cohort.rows - 1]
+        if column.kind == "number" and np.isnan(cells).any()
+        else cells
+        for column, cells in zip(measured, cohort.values.T, strict=True)
+    )
+    for column, leak in find_leaks(measured, values, cohort.labels):
         if leak.sure and not column.confirmed:
             raise UserError(
                 f"'{column.name}' gives the outcome away: {leak.evidence}. Remove this leak from the "
@@ -154,27 +169,3 @@ def _size(cohort: Cohort) -> Iterator[Note]:
             f"of whom {needed * prevalence:,.0f} would have the outcome. The risks may be unstable."
         )
         yield "sample size", None, patients, "kept", message
-
-
-def _odd_numbers(column: Column, values: Array) -> Iterator[Note]:
-    """Suspicions only: no value changes until the schema says so."""
-    zeros = int((values == 0).sum())
-    others = values[(values != 0) & ~np.isnan(values)]
-    if len(others) < 20 or column.low is not None or column.high is not None:
-        return
-    # The rows are in the order of their hashes, so the first ones are a fair sample.
-    lowest, low, middle, high = np.quantile(others[:50_000], [0.01, 0.05, 0.5, 0.95])
-    # A score or a count runs down to zero. A pressure or a cholesterol stops well short of it.
-    if zeros and lowest > middle / 4 > 0 and len(pd.unique(others[:10_000])) > 10:
-        message = (
-            f"{column.name} is zero in {zeros:,} of {len(values):,} rows, far below its other values. "
-            "If zero means missing, give it `missing_codes: [0]` in the schema."
-        )
-        yield "zeros", column.name, zeros, "kept", message
-    reach = 5 * (high - low)
-    if reach and (far := int(((others < low - reach) | (others > high + reach)).sum())):
-        message = (
-            f"{column.name} is far from its other values in {far:,} of {len(values):,} rows. "
-            "If those are errors, give it `low` and `high` in the schema."
-        )
-        yield "far values", column.name, far, "kept", message

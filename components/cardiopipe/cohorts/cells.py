@@ -42,6 +42,20 @@ def token(cell: object) -> str:
     return text.removesuffix(".")
 
 
+def id_text(cell: object) -> str:
+    """An identifier's one spelling. It is text, so 1.1 is not 1.10, but a float's 7.0 is 7. Missing is ''."""
+    text = tidy(str(cell)).casefold()
+    if text in MISSING:
+        return ""
+    return whole[1] if (whole := WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def spell_ids(cells: pd.Series) -> tuple[Array, list[str]]:
+    """Like `distinct`, with each text as its `id_text`."""
+    places, texts = distinct(cells)
+    return places, texts if cells.dtype.kind in "iu" else list(map(id_text, texts))
+
+
 def distinct(cells: pd.Series) -> tuple[Array, list[str]]:
     """Each cell's place in a list of the column's distinct texts. Missing cells point to the last, ''."""
     places, values = pd.factorize(cells.array)

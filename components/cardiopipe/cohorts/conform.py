@@ -8,6 +8,7 @@ import pandas as pd
 
 from cardiopipe.cohorts.cells import find_columns, first_row, spell, token
 from cardiopipe.cohorts.keys import cell_keys, content_keys
+from cardiopipe.cohorts.names import SITE_WORDS, name_words
 from cardiopipe.cohorts.numbers import read_numbers
 from cardiopipe.cohorts.times import read_sites, read_times
 from cardiopipe.core.cohort import UNLABELLED, Cohort
@@ -112,7 +113,7 @@ def read_column(cells: pd.Series, column: Column) -> tuple[Array, Array]:
         places, words = spell(cells, column.levels)
         values = np.array([meaning.get(word, np.nan) for word in words], np.float64)[places]
         return values, np.array([word not in meaning for word in words])[places]
-    numbers, unreadable = read_numbers(cells)
+    numbers, unreadable = read_numbers(cells, column.unit)
     coded = np.isin(numbers, column.missing_codes)
     low, high = column.bounds
     implausible = ((numbers < low) | (numbers > high)) & ~coded
@@ -154,7 +155,10 @@ def refuse_other_coding(column: Column, values: Array, unusable: Array) -> None:
         expected, cure = f"one of {', '.join(column.levels)}", "Recode the column"
     else:
         expected, cure = f"a number {column.range_in_words}".strip(), "Check the column's unit and format"
+    hint = ""
+    if SITE_WORDS.intersection(name_words(column.name)) and column.kind == "category":
+        hint = " If it says where patients were seen, add the study with it as --site, not as a feature."
     raise UserError(
         f"'{column.name}' must be {expected}, and is not in {bad:,} of its {bad + good:,} filled cells, "
-        f"first in row {first_row(unusable)}. {cure}, or leave unknown cells empty."
+        f"first in row {first_row(unusable)}. {cure}, or leave unknown cells empty.{hint}"
     )

@@ -151,7 +151,7 @@ def _category_checks(cells: pd.Series, column: Column, views: Views) -> Iterator
 
 
 def _number_checks(cells: pd.Series, column: Column, views: Views) -> Iterator[Check]:
-    numbers, unreadable = read_numbers(cells)
+    numbers, unreadable = read_numbers(cells, column.unit)
     # Great Expectations judges a column of objects cell by cell, and any other by its type.
     mixed = np.where(unreadable, "text", numbers.astype(object)) if unreadable.any() else numbers
     typed = expect.ExpectColumnValuesToBeOfType(column=views.add(mixed), type_="float")

@@ -6,7 +6,8 @@ import pandas as pd
 from cardiopipe.cohorts.cells import name_key, token
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.keys import alike_by_chance, content_keys
-from cardiopipe.core.cohort import Cohort
+from cardiopipe.cohorts.units import refuse_other_units, usual_sizes
+from cardiopipe.core.cohort import UNLABELLED, Cohort
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.schema import Schema
 
@@ -20,13 +21,22 @@ def external_schema(own: Schema, other: Schema) -> Schema:
     features = []
     for column in own.measured:
         their = theirs[name_key(column.name)]
-        if their.levels and not {token(level) for level in column.levels} <= set(their.levels):
+        if their.levels and not set(map(token, column.levels)) <= set(map(token, their.levels)):
             raise UserError(
                 f"'{other.name}' cannot test '{own.name}': the two code '{column.name}' differently. {cure}"
             )
         codes = tuple(sorted({*column.missing_codes, *their.missing_codes}))
         features.append(column.model_copy(update={"missing_codes": codes}))
     return other.model_copy(update={"features": tuple(features), "rules": own.rules})
+
+
+def refuse_other_external_units(external: Cohort, own: Cohort) -> None:
+    """A table that prediction would refuse cannot test the model."""
+    for column, ours, theirs in zip(own.about.measured, own.values.T, external.values.T, strict=True):
+        try:
+            refuse_other_units(column, usual_sizes(column, ours[own.labels != UNLABELLED]), theirs)
+        except UserError as error:
+            raise UserError(f"'{external.about.name}' cannot test '{own.about.name}'. {error}") from None
 
 
 def without_own_patients(external: Cohort, own_table: pd.DataFrame, own: Schema) -> Cohort:

@@ -28,6 +28,7 @@ ENCODINGS = (
 )
 SEPARATORS = ",;\t|"
 NUMBER_LIKE = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?")
+JSON_START = re.compile(r'\[\s*[\[{]|\{\s*"')
 
 
 class NoHeaderError(UserError):
@@ -59,6 +60,8 @@ def text_grid(path: Path, expected: set[str], layouts: list[Layout]) -> Grid:
     sample = "\n".join(text[:SNIFFED_CHARACTERS].strip().split("\n")[:HEAD_ROWS])
     if not sample:
         raise UserError(f"{path.name} is empty. Export the table again.")
+    if JSON_START.match(sample):
+        raise _no_table(path)
     has_names = any(name in name_key(sample) for name in expected)
     for layout in [] if has_names else layouts:
         if grid := _original_grid(path, text, sample, layout):
@@ -156,7 +159,11 @@ def _header_row(path: Path, rows: list[list[str]], expected: set[str]) -> int:
     words, numbers = counts[at]
     if words & expected:
         return at
-    if max(map(len, rows)) < 2:
+    # In prose, the commas fall anywhere and few fields are numbers.
+    lines = [row for row in rows if "".join(row).strip()]
+    widths = Counter(len(row) for row in lines if sum(bool(cell.strip()) for cell in row) > 1)
+    uneven = 2 * max(widths.values(), default=0) <= len(lines) and 2 * sum(n for _, n in counts) < len(lines)
+    if max(map(len, rows)) < 2 or (uneven and len(lines) > 1):
         raise NoHeaderError(
             f"{path.name} is not a table with columns. Give it a row of column names, "
             "and put commas, semicolons or tabs between the fields."

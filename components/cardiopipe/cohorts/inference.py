@@ -8,8 +8,8 @@ import pandas as pd
 from pydantic import ValidationError
 from ruamel.yaml import YAML, CommentedSeq
 
-from cardiopipe.cohorts.cells import find_columns, name_key, own_name, spell, token
-from cardiopipe.cohorts.kinds import IDENTIFIER, MANY_VALUES, Profile
+from cardiopipe.cohorts.cells import find_columns, name_key, own_name, spell_ids, token
+from cardiopipe.cohorts.kinds import IDENTIFIER, MANY_VALUES, MAX_CODES, Profile
 from cardiopipe.cohorts.outcomes import find_target, infer_outcome
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import describe, read_tree
@@ -34,6 +34,7 @@ def infer_schema(
     group: str | None = None,
     time: str | None = None,
     site: str | None = None,
+    keep: Sequence[str] = (),
 ) -> Schema:
     """Every column becomes the outcome, a feature, or an entry of `left_out`. No range is guessed."""
     columns = find_columns(frame, map(str, frame.columns))
@@ -48,12 +49,13 @@ def infer_schema(
         raise UserError(f"'{target}' is the outcome, so it cannot be dropped or have another role.")
     outcome = infer_outcome(target, columns.pop(target), positive)
     features, identifiers = [], []
+    kept = {own_name(frame, column) for column in keep}
     for column, cells in columns.items():
         if column in (time, site):
             continue
         profile = Profile(column, cells)
         # Dropping a patient's number from the features must not scatter their visits over the folds.
-        kind = IDENTIFIER if column in (id, group) else profile.kind()
+        kind = IDENTIFIER if column in (id, group) else profile.kind(kept=column in kept)
         if kind == IDENTIFIER:
             identifiers.append(profile)
         if isinstance(kind, str):
@@ -83,12 +85,12 @@ def _repeated_identifier(identifiers: list[Profile]) -> str | None:
     for profile in people or identifiers:
         if profile.cells.dtype.kind in "iu" and profile.cells.is_unique:
             continue
-        places, words = spell(profile.cells)
+        places, words = spell_ids(profile.cells)
         spelled = pd.Series(words, dtype=object).replace("", None).iloc[places]
         values, cells = spelled.nunique(), spelled.count()
         # A handful of values that each cover many rows are sites or wards, not patients.
         like_patients = people or values >= MANY_VALUES or cells <= 5 * values
-        if like_patients and 1 < values < cells:
+        if like_patients and MAX_CODES < values < cells:
             repeated.append((values, name_key(profile.name), profile.name))
     return min(repeated)[-1] if repeated else None
 

@@ -6,7 +6,7 @@ from hashlib import blake2b
 import numpy as np
 import pandas as pd
 
-from cardiopipe.cohorts.cells import name_key, spell, token
+from cardiopipe.cohorts.cells import name_key, spell_ids, token
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Schema
 
@@ -35,7 +35,7 @@ def alike_by_chance(values: Array) -> bool:
 
 def cell_keys(cells: pd.Series, otherwise: Array) -> Array:
     """A hash of each cell of an identifier, with `otherwise` where the cell is empty."""
-    places, words = spell(cells)
+    places, words = spell_ids(cells)
     empty = np.array([not word for word in words])
     return np.where(empty[places], otherwise, _hash_texts(words)[places])
 

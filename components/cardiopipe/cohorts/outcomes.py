@@ -73,7 +73,8 @@ def infer_outcome(name: str, cells: pd.Series, positive: str | Sequence[str] | N
 
 def _is_cut(levels: list[str], others: list[str]) -> bool:
     """Whether the values that were not named surely mean no event: one value, or the lowest grades."""
-    grades = all(PLAIN_NUMBER.fullmatch(level) for level in levels)
+    # Below a grade of 0, a negative number is a code for an unknown outcome.
+    grades = all(PLAIN_NUMBER.fullmatch(level) and float(level) >= 0 for level in levels)
     return len(others) <= 1 or (grades and others == levels[: len(others)])
 
 

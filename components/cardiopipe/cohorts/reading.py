@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -16,8 +17,10 @@ import pyarrow.parquet as pq
 from cardiopipe.cohorts.catalogue.entry import Layout
 from cardiopipe.cohorts.cells import MISSING, name_key, tidy
 from cardiopipe.cohorts.grids import Grid, check_width, text_grid, workbook_grid
+from cardiopipe.cohorts.kinds import IDENTIFIER
 from cardiopipe.cohorts.known import KNOWN
-from cardiopipe.cohorts.numbers import Numbers
+from cardiopipe.cohorts.names import SURE, is_named, may_name_an_id
+from cardiopipe.cohorts.numbers import BOUND, Numbers
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Schema
@@ -32,13 +35,15 @@ TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 log = logging.getLogger(__name__)
 
 
-def read_table(path: Path | str, schema: Schema | None = None) -> pd.DataFrame:
+def read_table(path: Path | str, schema: Schema | None = None, ids: Iterable[str] = ()) -> pd.DataFrame:
     """A file's data rows in order, with numbers as numbers, other cells as text and gaps as NaN.
 
     A schema helps to find the header, and lets a known cohort's original file be read without one.
+    Identifiers keep their spelling: those of the schema, those named as such, and the columns in `ids`.
     """
     path = Path(path)
     expected = {name_key(name) for name in schema.columns} if schema else set()
+    is_id = _id_test(schema, ids)
     try:
         if path.is_dir():
             raise UserError(f"{path} is a folder. Name the table's file.")
@@ -50,9 +55,9 @@ def read_table(path: Path | str, schema: Schema | None = None) -> pd.DataFrame:
         if start == PARQUET_START:
             frame = _read_parquet(path)
         elif start in WORKBOOK_STARTS:
-            frame = _typed(path, workbook_grid(path, expected), schema, expected)
+            frame = _typed(path, workbook_grid(path, expected), schema, expected, is_id)
         else:
-            frame = _typed(path, text_grid(path, expected, _layouts(schema)), schema, expected)
+            frame = _typed(path, text_grid(path, expected, _layouts(schema)), schema, expected, is_id)
     except FileNotFoundError:
         raise UserError(f"There is no file {path}. Check its name and folder.") from None
     except OSError as error:
@@ -60,6 +65,17 @@ def read_table(path: Path | str, schema: Schema | None = None) -> pd.DataFrame:
     if frame.empty:
         raise UserError(f"{path.name} has no data rows. Export the table again, with its patients.")
     return frame
+
+
+def _id_test(schema: Schema | None, ids: Iterable[str]) -> Callable[[str], bool]:
+    keys = set(map(name_key, ids))
+    if schema is None:
+        return lambda name: name_key(name) in keys or is_named(name, SURE)
+    left_out = (name for name, reason in schema.left_out.items() if reason == IDENTIFIER)
+    keys |= {name_key(name) for name in (schema.id, schema.group, *left_out) if name}
+    used = set(map(name_key, schema.columns))
+    keys -= set(map(name_key, schema.names))
+    return lambda name: name_key(name) in keys or (name_key(name) not in used and may_name_an_id(name))
 
 
 def _layouts(schema: Schema | None) -> list[Layout]:
@@ -95,10 +111,13 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 def _checked_names(path: Path, names: list[str]) -> list[str]:
     names = [" ".join(name.split()) or f"column {place}" for place, name in enumerate(names, 1)]
-    counts = Counter(map(name_key, names))
-    for name in names:
-        if counts[name_key(name)] > 1:
-            raise UserError(f"{path.name} has more than one column named '{name}'. Give each its own name.")
+    places: dict[str, int] = {}
+    for place, name in enumerate(names):
+        if (first := places.setdefault(name_key(name), place)) != place:
+            raise UserError(
+                f"{path.name} has more than one column named '{names[first]}': column {first + 1}, and "
+                f"column {place + 1} ('{name}'). Case and spaces do not count. Give each its own name."
+            )
     return names
 
 
@@ -162,13 +181,31 @@ class _Column:
         if codes or not self.mostly_numbers(rows):
             return self.text(rows)
         values = self.numbers.values(places, name, marks, separator)
-        if (words := self.words[places]).any():
-            return self.text(rows).where(words, pd.Series(values).astype("str").str.removesuffix(".0"))
+        words, bounded = self.words[places], self.numbers.bounded
+        if words.any() or bounded is not None:
+            text, plain = self.text(rows), pd.Series(values).astype("str").str.removesuffix(".0")
+            if bounded is not None:
+                # The sign stays, so that validation can report it.
+                plain = text.str.extract(f"({BOUND})", expand=False).fillna("") + plain
+            return text.where(words, plain)
         whole = bool((values == np.trunc(values)).all() and (np.abs(values) < 2**53).all())
         return pd.Series(values.astype(np.int64) if whole else values)
 
+    def identifier(self, rows: Array, name: str, marks: set[str], separator: str | None) -> pd.Series:
+        """Whole numbers stay numbers, since a spreadsheet may write 7 as 7.0. The rest is text."""
+        plain = pc.or_(pc.match_substring_regex(self.texts, r"^-?\d[\d.,]*$"), self.missing)
+        if plain.to_numpy(zero_copy_only=False)[self.places[rows]].all():
+            with suppress(UserError):
+                cells = self.typed(rows, name, marks, separator)
+                if cells.dtype.kind == "i" or (cells.dtype.kind == "f" and not (cells % 1 > 0).any()):
+                    return cells
+        # A workbook's stored decimals come with an exponent.
+        return self.text(rows).str.replace(r"^(-?\d+\.\d+)e0$", r"\1", regex=True)
 
-def _typed(path: Path, grid: Grid, schema: Schema | None, expected: set[str]) -> pd.DataFrame:
+
+def _typed(
+    path: Path, grid: Grid, schema: Schema | None, expected: set[str], is_id: Callable[[str], bool]
+) -> pd.DataFrame:
     parsed = [_Column.of(cells) for cells in grid.columns]
     columns = {
         name: column
@@ -176,11 +213,13 @@ def _typed(path: Path, grid: Grid, schema: Schema | None, expected: set[str]) ->
         if given.strip() or not column.blank.all()
     }
     rows = _data_rows(path, list(columns.values()))
-    marks = {mark for c in columns.values() if c.mostly_numbers(rows[:1000]) for mark in c.numbers.marks}
+    measures = (c for name, c in columns.items() if not is_id(name) and c.mostly_numbers(rows[:1000]))
+    marks = {mark for column in measures for mark in column.numbers.marks}
     typed = {}
     for name, column in columns.items():
         try:
-            typed[name] = column.typed(rows, name, marks, grid.separator)
+            read = column.identifier if is_id(name) else column.typed
+            typed[name] = read(rows, name, marks, grid.separator)
         except UserError:
             if schema is None or name_key(name) in expected:
                 raise

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from cardiopipe.cohorts.cells import distinct, spell, token
+from cardiopipe.cohorts.cells import distinct, spell, spell_ids, token
 from cardiopipe.cohorts.conform import read_cells, read_labels, required_columns
 from cardiopipe.cohorts.keys import content_keys
 from cardiopipe.cohorts.numbers import read_numbers
@@ -38,7 +38,7 @@ def as_text(cells: pd.Series) -> pd.Series:
 
 
 def tokens(cells: pd.Series) -> list[str]:
-    places, words = spell(cells)
+    places, words = spell_ids(cells)
     return [words[place] for place in places]
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 
-from cardiopipe.cohorts.cells import token
+from cardiopipe.cohorts.cells import id_text
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.workspace import Workspace
 
@@ -47,7 +47,7 @@ class IssuedLog:
         rows = [
             (name, microseconds, int(version), float(risk))
             for cell, risk in zip(ids, risks, strict=True)
-            if cell is not None and (name := token(cell)) and not (risk is None or isnan(risk))
+            if cell is not None and (name := id_text(cell)) and not (risk is None or isnan(risk))
         ]
         if rows:
             self._execute("INSERT INTO issued VALUES (?, ?, ?, ?)", rows)
@@ -59,7 +59,7 @@ class IssuedLog:
         elif ids is None:
             rows = self._execute(query, [()])
         else:
-            rows = self._execute(f"{query} WHERE id = ?", [(name,) for name in set(map(token, ids))])
+            rows = self._execute(f"{query} WHERE id = ?", [(name,) for name in set(map(id_text, ids))])
         frame = pd.DataFrame(sorted(rows), columns=["time", "order", "id", "version", "risk"])
         frame = frame.astype({"id": "str", "time": "int64", "version": "int64", "risk": "float64"})
         frame["time"] = pd.to_datetime(frame["time"], unit="us", utc=True)

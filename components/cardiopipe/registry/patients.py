@@ -1,6 +1,5 @@
 """Patients to be scored: their values, and what was wrong with their cells."""
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,7 +9,8 @@ import pandas as pd
 
 from cardiopipe.cohorts.cells import name_key
 from cardiopipe.cohorts.conform import read_cells, read_column
-from cardiopipe.cohorts.kinds import IDENTIFIER, PERSON_NAME, SURE_NAME
+from cardiopipe.cohorts.kinds import IDENTIFIER
+from cardiopipe.cohorts.names import may_name_an_id
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Schema
 from cardiopipe.registry.spans import Span, Spans
@@ -68,8 +68,11 @@ class PatientReader:
         return float(values[0]), bool(unusable[0])
 
     def _patients(self, values: Array, unusable: Array) -> Patients:
-        # A number that is only far from the training rows keeps its value: no schema has ruled it out.
-        states = np.where(unusable | self.spans.far(values), self._faults, np.isnan(values))
+        far = self.spans.far(values)
+        states = np.where(unusable | far, self._faults, np.isnan(values))
+        # A far number that could be real keeps its value: a very ill patient is not an average one.
+        if far.any():
+            values = np.where(far & self.spans.unreal(values), np.nan, values)
         return Patients(values, states.astype(np.int8))
 
     def fields(self, states: Array) -> dict[str, list[str]]:
@@ -103,12 +106,6 @@ def identifiers(schema: Schema, labels: Iterable[str]) -> dict[str, str]:
     used = set(map(name_key, schema.columns))
     known = {name_key(name) for name, reason in schema.left_out.items() if reason == IDENTIFIER}
     others = (
-        label for key, label in keyed.items() if key not in used and (key in known or _names_an_id(label))
+        label for key, label in keyed.items() if key not in used and (key in known or may_name_an_id(label))
     )
     return found or next(({label: label} for label in others), {})
-
-
-def _names_an_id(label: str) -> bool:
-    words = re.findall(r"[^\W_]+", label.casefold())
-    letters = "".join(words)
-    return "id" in words[:1] + words[-1:] or any(name.fullmatch(letters) for name in (SURE_NAME, PERSON_NAME))

@@ -1,23 +1,17 @@
 """What the training rows looked like, in a few rounded figures for each column, and what departs from it."""
 
-import re
 from typing import Self
 
 import numpy as np
 
-from cardiopipe.core.errors import UserError
+from cardiopipe.cohorts.units import Sizes, refuse_other_units, rounded, usual_sizes
 from cardiopipe.core.records import Array, Record
 from cardiopipe.core.schema import Column
 
-# The nearest units in common use, such as pounds and kilograms, differ by a factor above 2.
-LEAST_FACTOR = 1.8
-# One ward may well be twice the age of another, and the nearest unit to years is months.
-LEAST_AGE_FACTOR = 6
-AGE = re.compile(r"(?<![a-z])age(?![a-z])", re.IGNORECASE)
-# Another unit moves nearly every cell out of the usual range. Other patients overlap with it.
-OUTSIDE_SHARE = 0.8
-# Fewer cells than this may be unusual patients, unless each is implausible too.
-FEW_CELLS = 5
+# What people type for "not measured".
+NINES = (99, 99.9, 999, 999.9, 9999, 99_999, 999_999)
+# No patient is this many times outside the usual range of a measure that keeps clear of zero.
+UNREAL_FACTOR = 10
 
 
 class Span(Record):
@@ -27,7 +21,7 @@ class Span(Record):
     least: float | None = None
     most: float | None = None
     # The 2.5th, 50th and 97.5th percentiles of its size. Zero is the same in any unit, and is left aside.
-    sizes: tuple[float, float, float] | None = None
+    sizes: Sizes | None = None
     has_zeros: bool = False
 
     @classmethod
@@ -44,12 +38,14 @@ class Span(Record):
         reach = (high - low) or abs(high)
         # A measure that keeps well clear of zero, such as cholesterol, does not fall to half of its least.
         least = max(bottom - reach, bottom / 2) if low > high / 10 > 0 else bottom - reach
+        if cells.min() >= 0:
+            least = max(least, 0)
         # A range that the schema states is not second-guessed.
         return cls(
-            typical=_rounded(np.median(cells)),
-            least=_rounded(least) if column.low is None else None,
-            most=_rounded(top + reach) if column.high is None else None,
-            sizes=tuple(map(_rounded, np.quantile(np.abs(sized), [0.025, 0.5, 0.975]))),
+            typical=rounded(np.median(cells)),
+            least=rounded(least) if column.low is None else None,
+            most=rounded(top + reach) if column.high is None else None,
+            sizes=usual_sizes(column, cells),
             has_zeros=len(sized) < len(cells),
         )
 
@@ -62,30 +58,20 @@ class Spans:
         figures = np.array([(span.typical, span.least, span.most) for span in spans], dtype=float)
         self.typical, self._least, self._most = figures.T
         self._no_zeros = np.array([not span.has_zeros for span in spans])
+        low, _, high = np.array([span.sizes or (np.nan,) * 3 for span in spans]).T
+        clear = (self._least > 0) & (low > high / 10)
+        self._floor = np.where(clear, low / UNREAL_FACTOR, np.where(self._least >= 0, 0, -np.inf))
+        self._ceiling = np.where(clear, high * UNREAL_FACTOR, np.inf)
 
     def far(self, values: Array) -> Array:
         return ((values < self._least) | (values > self._most)) & (self._no_zeros | (values != 0))
+
+    def unreal(self, values: Array) -> Array:
+        """Of values that are far, those that no patient can have. The rest may be true extremes."""
+        return (values < self._floor) | (values > self._ceiling) | np.isin(np.abs(values), NINES)
 
     def refuse_other_units(self, values: Array) -> None:
         for column, span, cells, far in zip(
             self._columns, self._spans, values.T, self.far(values).T, strict=True
         ):
-            sized = np.abs(cells) > 0
-            count = int(sized.sum())
-            if span.sizes is None or count < 2 or (count < FEW_CELLS and not far[sized].all()):
-                continue
-            sizes, (low, middle, high) = np.abs(cells[sized]), span.sizes
-            median = np.median(sizes)
-            outside = (sizes > high if median > middle else sizes < low).mean()
-            factor = LEAST_AGE_FACTOR if column.unit == "years" or AGE.search(column.name) else LEAST_FACTOR
-            if outside >= OUTSIDE_SHARE and not 1 / factor < median / middle < factor:
-                raise UserError(
-                    f"'{column.name}' seems to be in another unit: its values are about "
-                    f"{_rounded(median / middle):g} times those that the model was trained on, which were "
-                    f"mostly from {f'{low:g} to {high:g} {column.unit}'.strip()}. Convert the column. "
-                    "If the unit is right, the model does not apply to these patients."
-                )
-
-
-def _rounded(figure: float) -> float:
-    return float(f"{figure:.3g}")
+            refuse_other_units(column, span.sizes, cells, far)

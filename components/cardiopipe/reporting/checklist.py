@@ -94,7 +94,9 @@ def _filled(methods: Methods) -> dict[str, str]:
         if sites
         else "This was not examined within the cohort.",
         "24": "There was no adjustment.",
-        "27a": f"An implausible value counts as missing. {methods.withheld}",
+        "27a": "A value that is unreadable, breaks the schema or cannot be real is listed, and counts as "
+        "missing. A number that is only far from the training rows is listed, and is taken for the nearest "
+        f"end of their range. {methods.withheld}",
     }
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardiopipe.core.evidence import Evidence, Fidelity
+from cardiopipe.core.evidence import Evidence, Fidelity, Predictions
 from cardiopipe.core.findings import Finding, Findings
 from cardiopipe.core.records import Array
 from cardiopipe.evaluation.decisions import Decision
@@ -45,7 +45,10 @@ def conclusion(evidence: Evidence, scores: Scores, findings: Findings) -> list[S
         statements.append(Statement(text, caution=True))
     statements += _grave(findings, evidence)
     if own.model.auc.defined:
-        statements += [_discrimination(own), _at_threshold(own, evidence.predictions.threshold)]
+        statements += [
+            _discrimination(own, evidence.predictions),
+            _at_threshold(own, evidence.predictions.threshold),
+        ]
         statements += [_calibration(own), _benefit(scores.decisions)]
         if own.model.over_logistic:
             statements.append(_against_logistic(own.model.over_logistic))
@@ -64,9 +67,9 @@ def conclusion(evidence: Evidence, scores: Scores, findings: Findings) -> list[S
     if own.ablations:
         statements.append(_steps(own))
     for part, cohort in zip(evidence.held_out, scores.held_out, strict=True):
-        statements.append(_elsewhere(f"With {held_out_name(part)} held out", cohort, own))
+        statements.append(_elsewhere(f"With {held_out_name(part)} held out", cohort, part.predictions, own))
     for name, cohort in scores.external.items():
-        statements.append(_elsewhere(f"In the external cohort {name}", cohort, own))
+        statements.append(_elsewhere(f"In the external cohort {name}", cohort, evidence.external[name], own))
     if not scores.external:
         statements.append(Statement("It has not been tested on an external cohort."))
     return statements
@@ -132,13 +135,18 @@ def _calibration(own: CohortScores) -> Statement:
     slope, faults = own.calibration.slope, _miscalibration(own)
     if not slope.defined:
         return Statement(faults.strip() or "Its calibration slope cannot be estimated.", caution=True)
-    if slope.high < 1 and slope.value < 1 - OFF_SLOPE:
-        faults += " Its risks are too extreme."
-    elif slope.low > 1 and slope.value > 1 + OFF_SLOPE:
-        faults += " Its risks stay too close to the average."
+    faults += _off_slope(slope)
     opening = faults.strip() or "Its risks show no clear miscalibration."
     figures = f"{number(slope.value, 2)} (95% interval {interval(slope, 2)})"
     return Statement(f"{opening} The calibration slope is {figures}, where 1 is ideal.", caution=bool(faults))
+
+
+def _off_slope(slope: Estimate) -> str:
+    if slope.high < 1 and slope.value < 1 - OFF_SLOPE:
+        return " Its risks are too extreme."
+    if slope.low > 1 and slope.value > 1 + OFF_SLOPE:
+        return " Its risks stay too close to the average."
+    return ""
 
 
 def _benefit(decisions: Sequence[Decision]) -> Statement:
@@ -154,9 +162,16 @@ def _benefit(decisions: Sequence[Decision]) -> Statement:
     )
 
 
-def _discrimination(own: CohortScores) -> Statement:
+def _size(predictions: Predictions) -> str:
+    rows, patients = len(predictions.groups), len(np.unique(predictions.groups))
+    return f"{counted(rows, 'row')} of " * (rows != patients) + counted(patients, "patient")
+
+
+def _discrimination(own: CohortScores, predictions: Predictions) -> Statement:
+    repeated = len(np.unique(predictions.groups)) < own.patients
+    events = counted(own.events, "row") if repeated else f"{own.events:,} of them"
     return Statement(
-        f"On {counted(own.patients, 'patient')}, {own.events:,} of them with the outcome, its AUC is "
+        f"On {_size(predictions)}, {events} with the outcome, its AUC is "
         f"{with_interval(own.model.auc)}, where 0.5 is chance and 1 is perfect. "
         "Each patient was scored by a model that had never seen them."
     )
@@ -190,8 +205,8 @@ def _steps(own: CohortScores) -> Statement:
     return Statement(" ".join(["The network was refitted with and without the papers' steps.", *found]))
 
 
-def _elsewhere(place: str, cohort: CohortScores, own: CohortScores) -> Statement:
-    opening, auc = f"{place} ({counted(cohort.patients, 'patient')})", cohort.model.auc
+def _elsewhere(place: str, cohort: CohortScores, predictions: Predictions, own: CohortScores) -> Statement:
+    opening, auc = f"{place} ({_size(predictions)})", cohort.model.auc
     if not auc.defined:
         cause = "every patient has the same outcome" if cohort.patients else "no outcome is known"
         return Statement(f"{opening} {cause}, so there is no AUC.")
@@ -201,6 +216,11 @@ def _elsewhere(place: str, cohort: CohortScores, own: CohortScores) -> Statement
     elif auc.high < own.model.auc.low:
         shortfall = ", clearly lower"
     text = f"{opening} its AUC is {with_interval(auc)}{shortfall}.{_too_few(cohort)}{_miscalibration(cohort)}"
+    slope = cohort.calibration.slope
+    if fault := _off_slope(slope):
+        text += (
+            f"{fault} The calibration slope is {number(slope.value, 2)} (95% interval {interval(slope, 2)})."
+        )
     return Statement(text, caution=auc.low <= 0.5)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from cardiopipe.checks.review import review, review_external, shared_people
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.expectations import check_table
-from cardiopipe.cohorts.external import without_own_patients
+from cardiopipe.cohorts.external import refuse_other_external_units, without_own_patients
 from cardiopipe.cohorts.tables import Ingested, load_own, table_path
 from cardiopipe.core.cohort import Cohorts
 from cardiopipe.core.errors import UserError
@@ -33,7 +33,9 @@ def run(context: Context) -> None:
         table = pd.read_parquet(table_path(folder, schema))
         suites.append(check_table(table, schema))
         review_external(table, schema)
-        rest = external[schema.name] = without_own_patients(read_cohort(table, schema), own_table, own.about)
+        cohort = read_cohort(table, schema)
+        refuse_other_external_units(cohort, own)
+        rest = external[schema.name] = without_own_patients(cohort, own_table, own.about)
         overlaps += shared_people(rest, own)
         if shared := len(table) - len(rest):
             overlaps.append(

@@ -17,7 +17,7 @@ Positive = Annotated[
 ]
 Drop = Annotated[list[str] | None, Option(metavar="COL", help="A column to leave out. Repeatable.")]
 Keep = Annotated[
-    list[str] | None, Option(metavar="COL", help="A feature that looks like a leak and is none. Repeatable.")
+    list[str] | None, Option(metavar="COL", help="A feature that is wrongly left out. Repeatable.")
 ]
 Id = Annotated[str | None, Option("--id", metavar="COL", help="The column of row ids.")]
 Group = Annotated[str | None, Option(metavar="COL", help="Rows that share this share a fold.")]
