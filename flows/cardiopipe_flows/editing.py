@@ -4,7 +4,7 @@ from collections.abc import Callable
 from io import StringIO
 from typing import Any
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, CommentedMap
 
 
 def edited(text: str, change: Callable[[Any], None]) -> str:
@@ -12,6 +12,9 @@ def edited(text: str, change: Callable[[Any], None]) -> str:
     yaml.preserve_quotes = True
     yaml.width = 10_000
     tree = yaml.load(text)
+    # With its last study deleted, the section is a bare `studies:`.
+    if tree.get("studies", {}) is None:
+        tree["studies"] = CommentedMap()
     change(tree)
     yaml.dump(tree, result := StringIO())
     return result.getvalue()

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError
 
 from cardiopipe.core.compute import ComputeSettings
@@ -50,7 +50,8 @@ class Params(Settings):
     code: str
     python: str
     seed: int = Field(ge=0, lt=2**31)
-    studies: dict[Name, Study]
+    # YAML reads a section whose last entry was deleted as null.
+    studies: Annotated[dict[Name, Study], BeforeValidator(lambda given: {} if given is None else given)]
     split: SplitSettings
     gate: GateSettings
     predict: PredictSettings
