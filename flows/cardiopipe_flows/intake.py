@@ -12,9 +12,13 @@ log = logging.getLogger("cardiopipe.run")
 
 def take_in(workspace: Workspace, studies: Sequence[str]) -> None:
     """Waits once for fresh files to settle. Nearly free when nothing was dropped."""
+    for name in studies:
+        try:
+            workspace.incoming(name).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            # Such as a link to a share that is not mounted. Training can do without.
+            log.warning("%s cannot be a drop folder (%s).", workspace.incoming(name), error.strerror)
     entries = [entry for name in studies[:1] for entry in workspace.incoming(name).parent.glob("[!.]*")]
-    if not entries and not any(workspace.feed(name).is_dir() for name in studies):
-        return
     params = load_params(workspace.params)
     for entry in entries:
         if entry.name not in (*params.studies, "README.md"):

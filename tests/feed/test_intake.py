@@ -264,3 +264,17 @@ def test_a_misspelled_drop_folder_is_pointed_out(clinic, caplog):
     clinic.workspace.incoming("t").mkdir(parents=True)
     take_in(clinic.workspace, ["s"])
     assert "t is not a study's folder" in caplog.text
+
+
+def test_a_run_makes_the_drop_folder(clinic):
+    clinic.workspace.params.write_text(clinic.params.model_dump_json())
+    take_in(clinic.workspace, ["s"])
+    assert clinic.workspace.incoming("s").is_dir()
+
+
+def test_a_drop_folder_that_links_to_nothing_is_pointed_out(clinic, caplog):
+    clinic.workspace.params.write_text(clinic.params.model_dump_json())
+    clinic.workspace.incoming("s").parent.mkdir(parents=True)
+    clinic.workspace.incoming("s").symlink_to(clinic.workspace.root / "share")
+    take_in(clinic.workspace, ["s"])
+    assert "cannot be a drop folder" in caplog.text
