@@ -101,3 +101,34 @@ def test_a_file_that_is_accepted_late_does_not_undo_its_mended_copy(clinic):
     clinic.drop(new)
     clinic.accept(held.number)
     assert clinic.table().loc[301:, "vessels"].fillna("").tolist() == new["vessels"].fillna("").tolist()
+
+
+def test_patients_of_earlier_files_do_not_count_twice_under_other_ids(clinic):
+    month = clinic.draw(40)
+    clinic.drop(month)
+    clinic.drop(clinic.draw(40))
+    assert "40 of its 40 new patients" in clinic.drop(month.assign(mrn="X" + month["mrn"])).reason
+    assert len(clinic.table()) == 380
+
+
+@pytest.mark.parametrize(("column", "value"), [("ill", 0), ("ill", 1), ("pain", "a"), ("sex", "b")])
+def test_an_export_with_one_code_throughout_does_not_overwrite_known_patients(clinic, column, value):
+    file = clinic.drop(clinic.source.assign(**{column: value}))
+    assert file.fate == "held"
+    assert f"'{column}'" in file.reason
+    assert clinic.table()[column].nunique() > 1
+
+
+def test_a_list_of_all_events_so_far_is_no_fault(clinic):
+    source = clinic.source
+    events = pd.concat([source[source["ill"] == 1], source[source["ill"] == 0][:5]])
+    assert clinic.drop(events[["mrn"]].assign(ill=1)).reason.startswith("Rows: 5 corrected, ")
+
+
+def test_an_old_export_that_was_saved_again_does_not_undo_a_correction(clinic):
+    export = clinic.draw(6)
+    clinic.drop(export)
+    clinic.drop(export[:1].assign(age=99))
+    again = export[::-1].rename(columns=str.upper).to_csv(index=False, sep=";", decimal=",").lower()
+    assert "repeats file 1" in clinic.drop(again.encode()).reason
+    assert clinic.table().loc[301, "age"] == 99

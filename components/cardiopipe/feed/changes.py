@@ -1,5 +1,6 @@
 """What a file would change in the record of a study's patients. Nothing here writes to it."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -109,6 +110,13 @@ def as_rows(patients: Sequence[Patient], schema: Schema) -> pd.DataFrame:
 
 def labels_of(patients: Sequence[Patient], schema: Schema) -> Array:
     return read_labels(pd.Series([each.outcome for each in patients], dtype="str"), schema.outcome)
+
+
+def fingerprint(patients: Sequence[Patient], schema: Schema) -> str:
+    """Of what the rows say, whatever their order and however the file was saved."""
+    keys, said = [each.key for each in patients], contents(as_rows(patients, schema), schema)
+    rows = sorted(zip(keys, said, labels_of(patients, schema).tolist(), strict=True))
+    return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
 
 
 class Known:

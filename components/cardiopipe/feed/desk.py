@@ -1,6 +1,5 @@
 """Decides each file's fate, and enters its patients in the ledger."""
 
-import hashlib
 import json
 import re
 from datetime import UTC, datetime
@@ -10,7 +9,7 @@ from cardiopipe.core.errors import UserError
 from cardiopipe.core.feed import DAY
 from cardiopipe.core.params import Params
 from cardiopipe.core.workspace import Workspace
-from cardiopipe.feed.changes import Batch, Change, Changes, Known, labels_of, read_batch
+from cardiopipe.feed.changes import Batch, Change, Changes, Known, fingerprint, labels_of, read_batch
 from cardiopipe.feed.faults import Fault
 from cardiopipe.feed.ledger import File, Ledger, Patient
 from cardiopipe.feed.rows import id_key
@@ -58,8 +57,6 @@ class Desk:
 
     def _read(self, file: File, path: Path) -> Batch | None:
         try:
-            with path.open("rb") as stream:
-                file.sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
             batch = read_batch(path, self.schema)
         except UserError as error:
             file.reason = " ".join(
@@ -69,7 +66,7 @@ class Desk:
             # Whatever is wrong with one file, the others must get their turn. The message might quote a cell.
             file.reason = f"It could not be read ({type(error).__name__}). Check it, and export it again."
         else:
-            file.rows = batch.size
+            file.rows, file.sha256 = batch.size, fingerprint(batch.patients, self.schema)
             return batch
         file.faults = json.dumps([re.sub(r"[\d,]+", "", file.reason.replace(file.name, ""))])
         return None
@@ -149,10 +146,12 @@ class Desk:
 
 
 def _summary(batch: Batch, changes: Changes, strangers: list[int], names: list[str]) -> str:
+    known = [each for each in changes.labelled if each.after.cells or each.after.risk is not None]
+    replaced = sum(bool(each.before.outcome) for each in known)
     counts = {
         "new": len(changes.added),
-        "corrected": len(changes.corrected),
-        "given an outcome": len(changes.labelled) - len(strangers),
+        "corrected": len(changes.corrected) + replaced,
+        "given an outcome": len(known) - replaced,
         "already known": len(changes.unchanged),
         "without an id": batch.nameless,
         "repeated in the file" if batch.unusable is not None else "repeated or without an outcome": (

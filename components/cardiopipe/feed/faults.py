@@ -101,9 +101,7 @@ class Inspector:
         found = compare_numbers(before, now)
         clear = found.p_value <= self.level and found.distance >= LEAST_DISTANCE
         if clear and np.ptp(now) == 0:
-            yield Fault(
-                name, "emptied", f"'{name}' has the same value in every row", np.where(batch == now[0], 1, -1)
-            )
+            yield _constant(name, now[0], batch)
         usual, seen = (np.quantile(np.abs(each), 0.75) for each in (before, now))
         if not usual or not seen or 1 / LEAST_FACTOR < seen / usual < LEAST_FACTOR:
             return
@@ -136,6 +134,14 @@ class Inspector:
             signs = np.select([batch == a, batch == b], [-1, 1], 0) * np.sign(usual[a] - usual[b])
             message = f"'{column.name}' seems to have its codes {codes} swapped"
             yield Fault(column.name, "codes", message, signs)
+        elif np.ptp(now) == 0:
+            yield _constant(column.name, now[0], batch)
+
+
+def _constant(name: str, value: float, batch: Array) -> Fault:
+    return Fault(
+        name, "emptied", f"'{name}' has the same value in every row", np.where(batch == value, 1, -1)
+    )
 
 
 def exchanged(name: str, before: Array, after: Array, least: int) -> list[Fault]:
@@ -148,3 +154,17 @@ def exchanged(name: str, before: Array, after: Array, least: int) -> list[Fault]
         if count >= max(least, 0.9 * len(had)) and len(np.unique(had)) == 2:
             return [Fault(name, "codes", f"'{name}' has two codes swapped in {count:,} known patients")]
     return []
+
+
+def levelled(name: str, before: Array, after: Array, least: int) -> list[Fault]:
+    """Known patients who had both outcomes, and now all have one.
+
+    A list of all events so far looks like that too, so new events count only from `least`.
+    """
+    known = before != UNLABELLED
+    before, after = before[known], after[known]
+    changed = int((before != after).sum())
+    if len(np.unique(before)) < 2 or np.ptp(after) or changed < (least if after[0] else FEW):
+        return []
+    message = f"the outcome '{name}' is the same for every known patient, which changes it for {changed:,}"
+    return [Fault(name, "emptied", message)]

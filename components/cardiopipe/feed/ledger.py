@@ -60,6 +60,7 @@ class File:
     number: int
     name: str
     time: float
+    # Of what its rows say. Empty if it could not be read.
     sha256: str
     fate: Fate = "rejected"
     reason: str = ""

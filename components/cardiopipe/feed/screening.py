@@ -10,9 +10,12 @@ from cardiopipe.core.params import Params
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Schema
 from cardiopipe.feed.changes import Batch, Change, Changes, as_rows, labels_of
-from cardiopipe.feed.faults import EMPTIED, FEW, Fault, Inspector, exchanged
+from cardiopipe.feed.faults import EMPTIED, FEW, Fault, Inspector, exchanged, levelled
 from cardiopipe.feed.ledger import File, Ledger, Patient
 from cardiopipe.feed.rows import contents, values_of
+
+# Each new patient is sought among this many of the latest arrivals, so that a file costs what its rows cost.
+LOOK_BACK = 10
 
 
 class Screen:
@@ -81,14 +84,13 @@ class Screen:
                 empty = rows[name].isna().sum()
                 yield Fault(name, "emptied", f"'{name}' is empty in {empty:,} of {len(rows):,} rows")
         if schema.id and added >= FEW:
-            known = contents(self.source, schema)
+            latest = self.ledger.patients("arrival > 0 ORDER BY arrival DESC LIMIT ?", LOOK_BACK * added)
+            known = contents(self.source, schema) + contents(as_rows(latest, schema), schema)
             distinct = set(known)
             twins = sum(each in distinct for each in contents(rows[:added], schema))
-            # Where the source's own patients are often alike, a likeness proves nothing.
+            # Where the known patients are often alike, a likeness proves nothing.
             if 2 * twins > added and len(distinct) > 0.9 * len(known):
-                message = (
-                    f"{twins:,} of its {added:,} new patients are in the source under another '{schema.id}'"
-                )
+                message = f"{twins:,} of its {added:,} new patients are known under another '{schema.id}'"
                 yield Fault(schema.id, "other ids", message)
 
     def _in_known(self, changes: Changes) -> list[Fault]:
@@ -101,7 +103,8 @@ class Screen:
         coded = [(schema.outcome.name, labels_of(before, schema), labels_of(after, schema))]
         columns = zip(schema.measured, self._values(before).T, self._values(after).T, strict=True)
         coded += [(column.name, was, now) for column, was, now in columns if column.levels]
-        return [fault for each in coded for fault in exchanged(*each, self.min_rows)]
+        swaps = [fault for each in coded for fault in exchanged(*each, self.min_rows)]
+        return swaps + levelled(*coded[0], self.min_rows)
 
     def _pool(self, fresh: list[Patient]) -> list[Patient]:
         """The latest patients of a run of small files, this one's last. A large file speaks for itself."""
