@@ -4,12 +4,12 @@ from cardiopipe.core.workspace import Workspace
 from cardiopipe_flows.dvc_calls import Stage, read_graph
 from cardiopipe_flows.intake import take_in
 from cardiopipe_flows.overrides import Request
-from cardiopipe_flows.results import forget_lost_models
+from cardiopipe_flows.results import forget_stale_receipts
 
 
 def plan(request: Request, folder: Workspace) -> list[Stage]:
     """The stages, judged once DVC can see everything that has changed. Hold the folder's lock."""
     if request.overridden is None:
         take_in(request.workspace, request.studies)
-    forget_lost_models(folder, request.studies)
+    forget_stale_receipts(folder, request.studies)
     return read_graph(folder.root, request.named)

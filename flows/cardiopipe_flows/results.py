@@ -28,14 +28,14 @@ class Result:
         return f"{self.study}: version {receipt['version']} {verb} the champion."
 
 
-def forget_lost_models(folder: Workspace, studies: Iterable[str]) -> None:
-    """The registry is outside DVC's sight. Without its receipt, `register` runs again and refills it."""
+def forget_stale_receipts(folder: Workspace, studies: Iterable[str]) -> None:
+    """Drops receipts that a deletion, promotion or rollback has outdated, so that `register` runs again."""
     for study in studies:
         file, registry = _receipt(folder, study), Registry(folder.registry(study))
         if file.exists():
             receipt = json.loads(file.read_bytes())
-            lost_champion = receipt["champion"] is not None and registry.champion() is None
-            if lost_champion or receipt["version"] not in registry.versions():
+            holder = champion.version if (champion := registry.champion()) else None
+            if receipt["champion"] != holder or receipt["version"] not in registry.versions():
                 file.unlink()
 
 

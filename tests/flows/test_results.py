@@ -1,0 +1,18 @@
+import json
+
+from cardiopipe.registry.store import Registry
+from cardiopipe_flows.results import forget_stale_receipts
+
+
+def test_a_receipt_is_dropped_once_the_champion_is_another(toy):
+    registry, receipt = (
+        Registry(toy.registry("statlog")),
+        toy.artifacts("statlog", "register") / "receipt.json",
+    )
+    receipt.parent.mkdir(parents=True)
+    receipt.write_text(json.dumps({"version": 2, "champion": 2}))
+    for version, kept in ((2, True), (1, False)):
+        registry.path(version).mkdir(parents=True)
+        registry.promote(version, "Chosen.")
+        forget_stale_receipts(toy, ["statlog"])
+        assert receipt.exists() == kept
