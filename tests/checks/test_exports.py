@@ -74,6 +74,12 @@ def test_an_unreadable_cell_is_no_gap(tmp_path):
     assert "lab" not in checked(tmp_path, lab=cells.where(~ILL)).schema.names
 
 
+def test_a_stray_unit_costs_one_cell(tmp_path):
+    result = checked(tmp_path, weight=["160 lb", *(f"{50 + row % 30} kg" for row in COUNT[1:])])
+    np.testing.assert_array_equal(values(result, "weight")[:2], [np.nan, 51])
+    assert "first in row 1." in said(result.findings, "cells")
+
+
 def test_only_the_columns_own_unit_is_stripped(tmp_path):
     result = checked(tmp_path, weight=[f"{50 + row % 60}.5 kg" for row in COUNT])
     assert values(result, "weight").tolist() == (50.5 + COUNT % 60).tolist()

@@ -72,6 +72,7 @@ def test_what_is_no_measurement_is_left_out(name, cells, reason):
         ("PT", 11 + COUNT % 9, ()),
         ("LV ID", 4 + COUNT % 25 / 10, ()),
         ("LV ID", 35 + COUNT % 30, ()),
+        ("ID consults", COUNT % 4, ("0", "1", "2", "3")),
         ("Stay", 1 + COUNT % 30, ()),
         ("Index", 2 + COUNT / 100, ()),
         ("platelets", np.random.default_rng(1).integers(150_000, 450_000, ROWS), ()),
@@ -110,6 +111,8 @@ def test_measurements_are_features_and_lose_no_cell(name, cells, levels):
         ({"person_id": COUNT, "hospital_id": COUNT // 3}, {}, None),
         ({"site_id": COUNT % 3}, {}, None),
         ({"x": [f"{row // 2 * 7919:07}" for row in COUNT]}, {}, "x"),
+        ({"donor_id": 35 + COUNT // 4}, {}, "donor_id"),
+        ({"pt": [chr(65 + row // 5) * 2 for row in COUNT]}, {}, "pt"),
         ({"pt": 1 + COUNT // 4}, {}, "pt"),
         *(
             ({name: 2000 + COUNT // 2 * 791}, {}, name)

@@ -109,10 +109,13 @@ class Profile:
 
     @cached_property
     def _units(self) -> list[str]:
-        """The units that follow the numbers, if most cells have one."""
+        """The units that follow the numbers, if most cells have one. A few strays make no second unit."""
         found = [match[1] for text in self._texts if (match := WITH_UNIT.fullmatch(text))]
         units = {unit.casefold(): unit for unit in sorted(found)}
-        return list(units.values()) if 2 * len(found) > len(self._texts) else []
+        if 2 * len(found) <= len(self._texts):
+            return []
+        [(commonest, count)] = Counter(map(str.casefold, found)).most_common(1)
+        return [units[commonest]] if count >= 0.8 * len(found) else list(units.values())
 
     def _is_identifier(self, variety: int) -> bool:
         if names.is_named(self.name, names.SURE):
@@ -132,16 +135,19 @@ class Profile:
         numbers = numbers[np.isfinite(numbers)]
         if len(numbers) <= unreadable.sum():
             codes = all(re.search(r"\d", text) for text in self._texts)
-            return variety > MAX_LEVELS or (codes and variety >= (MANY_VALUES if episode else MAX_CODES + 1))
+            if episode:
+                return variety > MAX_LEVELS or (codes and variety >= MANY_VALUES)
+            return variety >= MANY_VALUES or (codes and variety > MAX_CODES)
         values = np.unique(numbers)
         if (values != np.trunc(values)).any():
             return False
         if values[0] >= 1000 or len(values) == len(numbers) > MAX_CODES:
             return True
+        # The ID of a donor identifies, and that of the LV is a diameter.
+        if self.words[-1] == "id" and len(self.words[-2]) > 2:
+            return True
         # A stay also counts up from 1, but a clotting time or a diameter does not.
-        says_id = "id" in self.words
-        counter = values[0] in (0, 1) or values[-1] >= (100 if says_id else 200)
-        return not episode and bool(counter) and (says_id or len(values) > MAX_CODES)
+        return not episode and len(values) > MAX_CODES and bool(values[0] in (0, 1) or values[-1] >= 200)
 
     @property
     def _named_as_date(self) -> bool:
