@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score
-from tests.planted import clinic
 
 from cardiopipe.augment.codec import Codec
 from cardiopipe.augment.fidelity import score_fidelity
@@ -16,6 +15,7 @@ from cardiopipe.core.params import SplitSettings
 from cardiopipe.core.recipe import AugmentSettings, GanSettings
 from cardiopipe.features.derived import with_derived
 from cardiopipe.features.menus import Pool
+from tests.planted import clinic
 
 
 @pytest.mark.parametrize("scale", ["rank", "min-max"])

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from tests.planted import clinic
 
 from cardiopipe.augment.synthesis import synthesize, synthetic_table
 from cardiopipe.cohorts.conform import read_cohort
@@ -9,6 +8,7 @@ from cardiopipe.core.recipe import GanSettings
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.features.derived import with_derived
 from cardiopipe_flows.scaffold import make_workspace
+from tests.planted import clinic
 
 
 def test_synthetic_rows_have_the_cohorts_own_columns_units_gaps_and_prevalence():

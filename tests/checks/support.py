@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from tests.planted import CHECKOUT, draw_labels
 
 from cardiopipe.checks.proposal import Roles
 from cardiopipe.core.cohort import Cohorts
@@ -12,6 +11,7 @@ from cardiopipe.core.workspace import Workspace
 from cardiopipe.stages import ingest, validate
 from cardiopipe.stages.context import Context
 from cardiopipe_flows.studies import add_study
+from tests.planted import CHECKOUT, draw_labels
 
 
 def clinic(rows=400, seed=0):

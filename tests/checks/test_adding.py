@@ -5,13 +5,13 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from tests.checks.support import added, clinic, said, saved, validated
-from tests.flows.support import call
-from tests.planted import params_for, read_predictions, run_stages
 
 from cardiopipe.checks.proposal import Roles
 from cardiopipe.core.errors import UserError
 from cardiopipe_flows.checking import check_file
+from tests.checks.support import added, clinic, said, saved, validated
+from tests.flows.support import call
+from tests.planted import params_for, read_predictions, run_stages
 
 TABLE = clinic(120)
 CLEAN = TABLE.to_csv(index=False)

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from tests.checks.support import added, said, saved, validated
 
 from cardiopipe.checks.proposal import Roles, propose_schema, read_unknown
 from cardiopipe.checks.uci import match_uci, originals
@@ -11,6 +10,7 @@ from cardiopipe.cohorts.inference import load_schema, save_schema
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.schema import Column
 from cardiopipe_flows.checking import check_file, check_with
+from tests.checks.support import added, said, saved, validated
 
 
 def inverted():

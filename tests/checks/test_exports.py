@@ -7,7 +7,6 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from tests.checks.support import added, clinic, said, saved, validated
 
 from cardiopipe.checks.proposal import Roles
 from cardiopipe.cohorts.cells import id_text
@@ -20,6 +19,7 @@ from cardiopipe.core.workspace import Workspace
 from cardiopipe.feed.rows import tokens
 from cardiopipe.registry.issued import read_issued, record_issued
 from cardiopipe_flows.checking import check_file
+from tests.checks.support import added, clinic, said, saved, validated
 
 TABLE = clinic()
 ILL, COUNT = TABLE["outcome"] == 1, np.arange(len(TABLE))

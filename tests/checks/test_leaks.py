@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
-from tests.checks.support import added, clinic, said, saved, validated
 
 from cardiopipe.checks.leaks import find_leaks, separation
 from cardiopipe.checks.proposal import Roles, propose_schema
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.schema import Column
 from cardiopipe_flows.checking import check_with
+from tests.checks.support import added, clinic, said, saved, validated
 
 TABLE = clinic()
 ILL = TABLE.outcome.to_numpy() == 1

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.planted import clinic, cohort_of
 
 from cardiopipe.cohorts.folds import plan_folds, sampling_units
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import SplitSettings
+from tests.planted import clinic, cohort_of
 
 
 @given(seed=st.integers(0, 999), folds=st.integers(3, 7), search_rows=st.sampled_from([100, 10_000]))

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from tests.planted import clinic, params_for
 
 from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.parallel import parallel_map
 from cardiopipe.core.params import load_params
+from tests.planted import clinic, params_for
 
 DENSE = "tune.networks.dense"
 

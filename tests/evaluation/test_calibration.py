@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 from statsmodels.api import GLM, add_constant, families
-from tests.evaluation.studies import predictions
 
 from cardiopipe.evaluation.calibration import score_calibration
 from cardiopipe.evaluation.intervals import Bootstrap
+from tests.evaluation.studies import predictions
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

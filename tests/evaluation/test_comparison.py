@@ -1,9 +1,6 @@
 import numpy as np
 import pytest
 from sklearn.metrics import brier_score_loss
-from tests.evaluation.studies import predictions
-from tests.flows.support import cardiopipe, refusal
-from tests.planted import cohort_of
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.evidence import Run
@@ -12,6 +9,9 @@ from cardiopipe.evaluation.comparison import compare_studies
 from cardiopipe.evaluation.intervals import auc_difference
 from cardiopipe.registry.manifest import REFERENCE, Reference
 from cardiopipe.registry.store import Registry
+from tests.evaluation.studies import predictions
+from tests.flows.support import cardiopipe, refusal
+from tests.planted import cohort_of
 
 OWN = predictions()
 NOISY = np.sqrt(OWN.risk * np.random.default_rng(0).random(300))

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix
-from tests.evaluation.studies import predictions
 
 from cardiopipe.evaluation.decisions import score_decisions
 from cardiopipe.evaluation.intervals import Bootstrap
+from tests.evaluation.studies import predictions
 
 
 def decisions(labels, risk, groups, logistic=None):

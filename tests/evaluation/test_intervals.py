@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest, norm
 from sklearn.metrics import brier_score_loss, roc_auc_score
-from tests.evaluation.studies import predictions
 
 from cardiopipe.evaluation import intervals
 from cardiopipe.evaluation.intervals import auc_difference, auc_interval
 from cardiopipe.evaluation.scores import score_cohort
+from tests.evaluation.studies import predictions
 
 OPTIONS = {"resamples": 200, "seed": 3}
 

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn import metrics as oracle
 from sklearn.calibration import calibration_curve
-from tests.evaluation.studies import predictions
 
 from cardiopipe.evaluation import curves
 from cardiopipe.evaluation.metrics import Ranking, roc_auc
 from cardiopipe.evaluation.scores import score_cohort
+from tests.evaluation.studies import predictions
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 6), st.integers(0, 3)), max_size=40))

@@ -5,9 +5,9 @@ import sys
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
-from tests.evaluation.studies import bare, full, predictions
 
 from cardiopipe.evaluation.scores import Scores, score_study
+from tests.evaluation.studies import bare, full, predictions
 
 
 @pytest.fixture(scope="module")

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from tests.planted import cohort_of
 
 from cardiopipe.core.schema import Column
 from cardiopipe.evaluation.subgroups import find_subgroups
+from tests.planted import cohort_of
 
 YEARS = np.arange(40, 70.0)
 

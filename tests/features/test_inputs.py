@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import MinMaxScaler
-from tests.planted import clinic, cohort_of
 
 from cardiopipe.core.recipe import EncodeSettings
 from cardiopipe.core.schema import Column
@@ -11,6 +10,7 @@ from cardiopipe.features.encoding import Encoder, typical_rows
 from cardiopipe.features.inputs import Design
 from cardiopipe.features.pca import Basis
 from cardiopipe.features.profiles import profile_clusters
+from tests.planted import clinic, cohort_of
 
 COHORT = with_derived(clinic(400))
 

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from kmodes.kmodes import KModes
-from tests.planted import clinic
 
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.known import KNOWN
@@ -10,6 +9,7 @@ from cardiopipe.core.recipe import EncodeSettings
 from cardiopipe.features.derived import with_derived
 from cardiopipe.features.encoding import Encoder
 from cardiopipe.features.kmodes import assign, fit_kmodes
+from tests.planted import clinic
 
 
 def binned(cohort):

@@ -7,8 +7,6 @@ from itertools import count
 
 import numpy as np
 import pandas as pd
-from tests.monitoring import wards
-from tests.planted import CHECKOUT, params_for, run_stages
 
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.inference import load_schema, save_schema
@@ -26,6 +24,8 @@ from cardiopipe.registry.issued import record_issued
 from cardiopipe.registry.store import Promotion, Registry
 from cardiopipe.stages import ingest
 from cardiopipe.stages.context import Context
+from tests.monitoring import wards
+from tests.planted import CHECKOUT, params_for, run_stages
 
 START = 1_700_000_000.0
 ORDER = count(1)

@@ -4,10 +4,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from tests.feed.clinic import make_clinic
-from tests.monitoring import wards
 
 from cardiopipe.feed.faults import Inspector
+from tests.feed.clinic import make_clinic
+from tests.monitoring import wards
 
 
 def scaled(values, name, factor):

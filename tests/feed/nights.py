@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tests.feed.clinic import make_clinic
-from tests.monitoring import wards
 
 from cardiopipe.monitoring.drift import Monitor
+from tests.feed.clinic import make_clinic
+from tests.monitoring import wards
 
 NIGHTS, SHIFT, FOLLOW_UP = 90, 45, 20
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+
+from cardiopipe.core.errors import UserError
 from tests.feed.clinic import make_clinic
 from tests.feed.holds import BROKEN, SOUND, held_share
 from tests.monitoring import wards
-
-from cardiopipe.core.errors import UserError
 
 
 @pytest.fixture

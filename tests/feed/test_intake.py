@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from tests.feed.clinic import START, make_clinic
-from tests.monitoring import wards
 
 from cardiopipe.cohorts.tables import Ingested
 from cardiopipe.core.errors import UserError
 from cardiopipe.feed import desk, dropping
 from cardiopipe.feed.ledger import Ledger
 from cardiopipe_flows.intake import take_in
+from tests.feed.clinic import START, make_clinic
+from tests.monitoring import wards
 
 
 @pytest.fixture

@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import brier_score_loss, roc_auc_score
-from tests.feed.clinic import make_clinic
-from tests.feed.nights import FOLLOW_UP, NIGHTS, SHIFT, make_hospital
-from tests.monitoring import wards
-from tests.reporting.browser import opened
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.feed.history import history_page
 from cardiopipe.feed.watch import untrained_release
 from cardiopipe.feed.windows import verdict_of
 from cardiopipe_flows.commands.watching import monitor
+from tests.feed.clinic import make_clinic
+from tests.feed.nights import FOLLOW_UP, NIGHTS, SHIFT, make_hospital
+from tests.monitoring import wards
+from tests.reporting.browser import opened
 
 
 @pytest.fixture(scope="module")

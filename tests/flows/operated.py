@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import httpx
 import psutil
+
 from tests.flows.support import start
 
 PATIENCE_SECONDS = 600

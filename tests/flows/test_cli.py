@@ -5,10 +5,10 @@ from io import StringIO
 import numpy as np
 import pandas as pd
 import pytest
-from tests.flows.support import call, cardiopipe, refusal
 
 from cardiopipe import load_model
 from cardiopipe.core.workspace import Workspace
+from tests.flows.support import call, cardiopipe, refusal
 
 
 def test_help_imports_no_heavy_library(toy):

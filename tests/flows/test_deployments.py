@@ -3,10 +3,10 @@
 import socket
 
 import pytest
-from tests.flows.support import change_params, refusal
 
 from cardiopipe_flows.overrides import check_request, search_overrides
 from cardiopipe_flows.planning import plan
+from tests.flows.support import change_params, refusal
 
 
 def test_a_busy_port_is_named(toy):

@@ -15,13 +15,13 @@ import httpx
 import psutil
 import pytest
 from ruamel.yaml import YAML
-from tests.flows.operated import Api, survivors, until
-from tests.flows.support import BIN
-from tests.postgres import free_port, postgres
 
 import cardiopipe
 from cardiopipe.core.workspace import Workspace
 from cardiopipe_flows.scaffold import TEMPLATE
+from tests.flows.operated import Api, survivors, until
+from tests.flows.support import BIN
+from tests.postgres import free_port, postgres
 
 CHECKOUT = Path(__file__).parents[2]
 SECRETS = {"CARDIOPIPE_TOKEN": "a-token/of:this@test", "POSTGRES_PASSWORD": "a-password/of:this@test"}

@@ -1,11 +1,11 @@
 import shutil
 
 import pytest
-from tests.flows.support import change_params
 
 from cardiopipe.core.errors import UserError
 from cardiopipe_flows.dvc_calls import StageError, read_graph, reproduce
 from cardiopipe_flows.leash import Leash
+from tests.flows.support import change_params
 
 
 def tune(workspace):

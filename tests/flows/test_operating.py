@@ -14,6 +14,7 @@ from uuid import uuid4
 import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
 from tests.flows.operated import operated, survivors, until
 from tests.flows.support import change_params, make_toy, refusal
 from tests.flows.toy.stage import ODD_TEXT

@@ -2,10 +2,10 @@ import csv
 
 import pandas as pd
 import pytest
-from tests.flows.support import change_params
 
 from cardiopipe.core.errors import UserError
 from cardiopipe_flows.output import check_output, write_csv
+from tests.flows.support import change_params
 
 
 def written(frame, path):

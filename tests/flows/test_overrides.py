@@ -1,11 +1,11 @@
 import re
 
 import pytest
-from tests.flows.support import change_params
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import check_params, read_tree
 from cardiopipe_flows.overrides import check_request, parse_assignments
+from tests.flows.support import change_params
 
 
 def request(workspace, *assignments, quick=False):

@@ -6,8 +6,6 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from tests.conftest import CHECKOUT
-from tests.flows.support import call, change_params, files_for_git
 
 import cardiopipe
 from cardiopipe.core.errors import UserError
@@ -15,6 +13,8 @@ from cardiopipe.core.params import load_params, read_tree
 from cardiopipe.core.workspace import Workspace
 from cardiopipe_flows import scaffold
 from cardiopipe_flows.dvc_calls import read_graph
+from tests.conftest import CHECKOUT
+from tests.flows.support import call, change_params, files_for_git
 
 
 def test_a_new_workspace_holds_the_real_pipeline_and_hides_patients_from_git(tmp_path):

@@ -4,7 +4,6 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from tests.flows.support import BIN, call, change_params, contents, files_for_git
 
 from cardiopipe.checks.proposal import Roles
 from cardiopipe.cohorts.inference import load_schema
@@ -13,6 +12,7 @@ from cardiopipe.core.params import load_params, read_tree
 from cardiopipe_flows import studies
 from cardiopipe_flows.dvc_calls import read_graph
 from cardiopipe_flows.studies import add_study
+from tests.flows.support import BIN, call, change_params, contents, files_for_git
 
 SICK = Roles(target="sick")
 

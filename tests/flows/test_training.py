@@ -9,6 +9,7 @@ from contextlib import closing
 
 import psutil
 import pytest
+
 from tests.flows.support import call, cardiopipe, change_params, files_for_git, refusal, start
 
 

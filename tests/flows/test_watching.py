@@ -10,14 +10,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import httpx
 import pandas as pd
 import pytest
-from tests.feed.clinic import TINY
-from tests.flows.operated import operated, until
-from tests.flows.support import call, cardiopipe, change_params, refusal, start
 
 from cardiopipe.cohorts.known import KNOWN
 from cardiopipe.core.params import read_tree
 from cardiopipe.core.workspace import Workspace
 from cardiopipe_flows.scaffold import make_workspace
+from tests.feed.clinic import TINY
+from tests.flows.operated import operated, until
+from tests.flows.support import call, cardiopipe, change_params, refusal, start
 
 HUNGARIAN = KNOWN["hungarian"].originals[0].bundled
 SAVE_BLOCK = """

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from tests.planted import clinic, draw_labels
 
 from cardiopipe.core.recipe import Baseline
 from cardiopipe.models.baselines import Boosted, Logistic, Trees, fit_catboost
 from cardiopipe.models.blend import Blend
 from cardiopipe.models.classical import classical_risks
 from cardiopipe.models.logistic import fit_logistic, with_intercept
+from tests.planted import clinic, draw_labels
 
 
 @pytest.mark.parametrize(("strength", "intercept"), [(1, 0), (1, -5), (100, 0)])

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import torch
-from tests.planted import draw_labels
 from torch import nn
 
 from cardiopipe.core.network import ARCHITECTURES, Network
@@ -10,6 +9,7 @@ from cardiopipe.models.flat import initial_weights
 from cardiopipe.models.lightning_loop import RowStream
 from cardiopipe.models.logistic import log_odds
 from cardiopipe.models.trainer import Member, Rows, Schedule, train_stack
+from tests.planted import draw_labels
 
 SHAPES = {
     "dense": {"width2": 12},

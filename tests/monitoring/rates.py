@@ -3,10 +3,10 @@
 from functools import partial
 
 import numpy as np
-from tests.monitoring import wards
 
 from cardiopipe.core.feed import MonitorSettings
 from cardiopipe.monitoring.drift import Monitor
+from tests.monitoring import wards
 
 FAULTS = {
     **{f"{name} shifted by one SD": (name, partial(wards.shifted, name=name)) for name in wards.NUMBERS},

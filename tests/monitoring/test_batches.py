@@ -4,13 +4,13 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from tests.monitoring import wards
 
 from cardiopipe.cohorts.conform import read_features
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.feed import MonitorSettings
 from cardiopipe.core.schema import Ordering
 from cardiopipe.monitoring.batches import judge_file, read_batch
+from tests.monitoring import wards
 
 SCHEMA = wards.SCHEMA.model_copy(
     update={"group": "patient", "rules": (Ordering(greater="pressure", lesser="age"),)}

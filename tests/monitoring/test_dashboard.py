@@ -1,11 +1,11 @@
 import numpy as np
-from tests.monitoring import wards
-from tests.reporting.browser import opened
 
 from cardiopipe.core.feed import MonitorSettings
 from cardiopipe.core.schema import Column
 from cardiopipe.monitoring.dashboard import write_dashboard
 from cardiopipe.monitoring.drift import Monitor
+from tests.monitoring import wards
+from tests.reporting.browser import opened
 
 NAME, SHOWN = "</script><b>$x$ **b**", "‹/script›‹b›$x$ **b**"
 

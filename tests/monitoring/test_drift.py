@@ -3,11 +3,11 @@ from functools import cache
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
-from tests.monitoring import rates, wards
 
 from cardiopipe.core.feed import MonitorSettings
 from cardiopipe.monitoring.comparisons import compare_numbers
 from cardiopipe.monitoring.drift import Monitor
+from tests.monitoring import rates, wards
 
 monitors = cache(rates.monitors)
 

@@ -4,8 +4,6 @@ import json
 import logging
 
 import pytest
-from tests import planted
-from tests.monitoring import wards
 
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.known import KNOWN
@@ -16,6 +14,8 @@ from cardiopipe.core.workspace import Workspace
 from cardiopipe.monitoring.drift import Monitor
 from cardiopipe.stages import monitor as stage
 from cardiopipe.stages.context import Context
+from tests import planted
+from tests.monitoring import wards
 
 # Switzerland recorded no cholesterol, neither site many vessel counts, and both saw nearly only men.
 EXPECTED = {"switzerland": {"chol", "ca", "sex"}, "long-beach": {"ca", "thal", "sex"}}

@@ -1,13 +1,13 @@
 import optuna
 import pytest
 from distributed import Client, LocalCluster
-from tests.planted import clinic, params_for, read_predictions, run_stages
-from tests.postgres import free_port, postgres
 
 from cardiopipe.core.compute import on_cluster
 from cardiopipe.core.errors import UserError
 from cardiopipe.models import executors
 from cardiopipe.search.storage import open_store
+from tests.planted import clinic, params_for, read_predictions, run_stages
+from tests.postgres import free_port, postgres
 
 SMALL = {
     "split.folds": 3,

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
-from tests.pipeline.workspaces import edit_params, shell
 
 from cardiopipe.cohorts.conform import read_features
 from cardiopipe.cohorts.known import KNOWN
 from cardiopipe.cohorts.reading import read_table
 from cardiopipe.search.winners import Winners
+from tests.pipeline.workspaces import edit_params, shell
 
 pytestmark = pytest.mark.slow
 CLEVELAND = KNOWN["cleveland"]

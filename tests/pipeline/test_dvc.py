@@ -5,6 +5,7 @@ import shutil
 
 import pandas as pd
 import pytest
+
 from tests.pipeline.workspaces import commit, edit_params, shell, shrink, stages_run
 from tests.planted import CHECKOUT, clinic
 

@@ -3,10 +3,10 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
-from tests.planted import clinic
-from tests.registry.trained import PATIENT, as_table
 
 from cardiopipe.registry.explanation import contributions, in_words
+from tests.planted import clinic
+from tests.registry.trained import PATIENT, as_table
 
 
 def test_the_parts_are_shapley_values():

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from safetensors.numpy import load
-from tests.registry.trained import PATIENT, altered, as_table
 
 from cardiopipe import load_model
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.release import PredictSettings
 from cardiopipe.registry.bundle import Model
 from cardiopipe.registry.export import export_model
+from tests.registry.trained import PATIENT, altered, as_table
 
 
 @pytest.mark.parametrize("name", ["model", "my model.zip"])

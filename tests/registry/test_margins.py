@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from tests.planted import draw_labels
 
 from cardiopipe.core.release import GateSettings
 from cardiopipe.models.logistic import sigmoid
 from cardiopipe.registry.margins import compare
+from tests.planted import draw_labels
 
 SPREAD = 2.2
 

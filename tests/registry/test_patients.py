@@ -5,8 +5,6 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.planted import CHECKOUT, clinic
-from tests.registry.trained import PATIENT, altered, as_table
 
 from cardiopipe.cohorts.conform import read_cells
 from cardiopipe.cohorts.known import KNOWN
@@ -17,6 +15,8 @@ from cardiopipe.core.schema import Column, Ordering
 from cardiopipe.registry.bundle import Model
 from cardiopipe.registry.patients import PatientReader
 from cardiopipe.registry.spans import Span
+from tests.planted import CHECKOUT, clinic
+from tests.registry.trained import PATIENT, altered, as_table
 
 SITES = ("cleveland", "hungarian", "switzerland", "long-beach")
 UCI = KNOWN["cleveland"].schema

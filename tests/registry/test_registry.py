@@ -7,8 +7,6 @@ from tempfile import mkdtemp
 import numpy as np
 import pandas as pd
 import pytest
-from tests.planted import CHECKOUT, params_for
-from tests.registry.trained import altered, stocked
 
 import cardiopipe
 from cardiopipe.core.errors import UserError
@@ -21,6 +19,8 @@ from cardiopipe.registry.store import Registry
 from cardiopipe.reporting.gate import MARKER, with_decision
 from cardiopipe.stages import register
 from cardiopipe.stages.context import Context
+from tests.planted import CHECKOUT, params_for
+from tests.registry.trained import altered, stocked
 
 GATE, PROVISIONAL = GateSettings(), GateSettings(provisional=True)
 

@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from tests.planted import CHECKOUT, clinic, params_for, run_stages
 
 from cardiopipe.core.recipe import STEPS
 from cardiopipe.core.workspace import Workspace
@@ -13,6 +12,7 @@ from cardiopipe.models.logistic import sigmoid
 from cardiopipe.registry.bundle import Model, write_bundle
 from cardiopipe.registry.manifest import Reference
 from cardiopipe.registry.store import Registry
+from tests.planted import CHECKOUT, clinic, params_for, run_stages
 
 STUDY = "cleveland"
 PATIENT = {"age": 70, "height": 170, "weight": 80, "ap_hi": 160, "ap_lo": 95, "sex": "m", "pain": "d"}

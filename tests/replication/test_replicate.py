@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from tests.pipeline.workspaces import shell
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import load_params
@@ -8,6 +7,7 @@ from cardiopipe.core.workspace import Workspace
 from cardiopipe.replication.claims import Claim, Figure
 from cardiopipe.replication.run import replicate
 from cardiopipe_flows.scaffold import make_workspace
+from tests.pipeline.workspaces import shell
 
 
 @pytest.fixture

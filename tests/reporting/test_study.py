@@ -8,9 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from ruamel.yaml import YAML
-from tests.evaluation.studies import bare, full, predictions
-from tests.planted import cohort_of, params_for
-from tests.reporting.browser import opened
 
 from cardiopipe.core.cohort import Cohorts
 from cardiopipe.core.findings import Finding, Findings
@@ -18,6 +15,9 @@ from cardiopipe.core.schema import Column, Outcome, Schema
 from cardiopipe.evaluation.scores import score_study
 from cardiopipe.reporting.material import Material
 from cardiopipe.reporting.study import write_report
+from tests.evaluation.studies import bare, full, predictions
+from tests.planted import cohort_of, params_for
+from tests.reporting.browser import opened
 
 NAME = r"=<script>$\x$ &amp;心"
 SCHEMA = Schema(

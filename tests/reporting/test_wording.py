@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from tests.evaluation.studies import bare, full, predictions
 
 from cardiopipe.core.evidence import Subgroup
 from cardiopipe.core.findings import Finding, Findings
 from cardiopipe.evaluation.scores import score_study
 from cardiopipe.reporting.wording import conclusion, privacy
+from tests.evaluation.studies import bare, full, predictions
 
 
 def said(evidence, *findings):

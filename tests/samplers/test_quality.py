@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 import pytest
-from benchmarks.sampler_quality import PROBLEMS, optimize
 from optuna.samplers import RandomSampler, TPESampler
 
+from benchmarks.sampler_quality import PROBLEMS, optimize
 from cardiopipe.samplers.catalog import SWARM_SAMPLERS
 
 

@@ -1,9 +1,9 @@
 import numpy as np
-from tests.planted import clinic
 
 from cardiopipe.features.derived import with_derived
 from cardiopipe.search import importance
 from cardiopipe.search.importance import shuffle_features
+from tests.planted import clinic
 
 
 def test_a_feature_counts_through_what_is_derived_from_it_and_stays_in_its_fold():

@@ -5,7 +5,6 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
-from tests.planted import clinic, cohort_of, draw_labels, params_for
 
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.known import KNOWN
@@ -15,6 +14,7 @@ from cardiopipe.features.encoding import Encoder
 from cardiopipe.features.inputs import Design
 from cardiopipe.samplers.catalog import SAMPLERS
 from cardiopipe.search.selection import MaskScorer, search_masks, to_mask
+from tests.planted import clinic, cohort_of, draw_labels, params_for
 
 
 def scorer(cohort, error="brier", settings=None):

@@ -5,11 +5,11 @@ from io import StringIO
 import httpx
 import pandas as pd
 import pytest
-from tests.flows.support import call, cardiopipe, refusal, start
-from tests.registry.trained import PATIENT, STUDY, altered, stocked
 
 from cardiopipe.registry.issued import read_issued
 from cardiopipe_flows.prediction import predict_file
+from tests.flows.support import call, cardiopipe, refusal, start
+from tests.registry.trained import PATIENT, STUDY, altered, stocked
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ import jsonschema
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
-from tests.registry.trained import PATIENT, STUDY, altered, stocked
 
 from cardiopipe import load_model
 from cardiopipe.registry.choices import promote
 from cardiopipe.registry.issued import read_issued
 from cardiopipe.serving.app import make_app
+from tests.registry.trained import PATIENT, STUDY, altered, stocked
 
 JSON = {"content-type": "application/json"}
 

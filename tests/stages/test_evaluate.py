@@ -5,11 +5,11 @@ import json
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
-from tests.planted import CHECKOUT, RECIPES, clinic, params_for, read_predictions, run_stages
 
 from cardiopipe.core.evidence import Run
 from cardiopipe.core.params import read_tree
 from cardiopipe.core.recipe import Recipe
+from tests.planted import CHECKOUT, RECIPES, clinic, params_for, read_predictions, run_stages
 
 SMALL_SEARCH = {
     "split.folds": 3,

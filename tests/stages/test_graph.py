@@ -4,12 +4,12 @@ from pathlib import Path
 
 import grimp
 import pytest
-from tests.planted import CHECKOUT, clinic, params_for, run_stages
 
 from cardiopipe.core.network import ARCHITECTURES
 from cardiopipe.core.params import read_tree
 from cardiopipe.stages.context import Context
 from cardiopipe.stages.in_process import STAGES
+from tests.planted import CHECKOUT, clinic, params_for, run_stages
 
 GRAPH = {
     name: stage["do"] for name, stage in read_tree(CHECKOUT / "dvc.yaml")["stages"].items() if "do" in stage

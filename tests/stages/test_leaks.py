@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
-from tests.planted import RECIPES, STAGES, clinic, params_for, read_predictions, run_stages
 
 from cardiopipe.cohorts.folds import FoldPlan, TrainingSet
 from cardiopipe.core.recipe import STEPS
@@ -11,6 +10,7 @@ from cardiopipe.search.candidates import Tuning
 from cardiopipe.search.evidence import Results
 from cardiopipe.search.winners import Winners
 from cardiopipe.stages.reading import read_menus, read_plan
+from tests.planted import RECIPES, STAGES, clinic, params_for, read_predictions, run_stages
 
 FOLD = 1
 SMALL_SEARCH = {

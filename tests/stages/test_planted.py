@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
-from tests.planted import STAGES, clinic, cohort_of, draw_labels, params_for, read_predictions, run_stages
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.recipe import STEPS
 from cardiopipe.features.menus import Masks
 from cardiopipe.registry.bundle import Model
 from cardiopipe.search.winners import Winners
+from tests.planted import STAGES, clinic, cohort_of, draw_labels, params_for, read_predictions, run_stages
 
 NO_STEPS = {f"{step}.use": "never" for step in STEPS}
 BRIEF = {"split.folds": 3, "tune.trials": 10, "train.repeats": 1, "evaluate.resamples": 100}

@@ -3,14 +3,16 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
 from cardiopipe.core.errors import UserError
-from cardiopipe.core.params import Params, load_params
 from cardiopipe.core.workspace import Workspace
 from cardiopipe_flows.commands.arguments import StudyName
+
+if TYPE_CHECKING:
+    from cardiopipe.core.params import Params
 
 app = Typer()
 
@@ -23,6 +25,7 @@ def monitor(
 ) -> None:
     """Say whether each file has drifted from the patients that the champion was trained on."""
     from cardiopipe import load_model
+    from cardiopipe.core.params import load_params
     from cardiopipe.monitoring.batches import judge_file
 
     workspace = Workspace.find()
@@ -115,7 +118,9 @@ def drift(
             print(f"History: {shown_path(history_page(workspace, study))}")
 
 
-def _opened(study: str) -> tuple[Workspace, Params]:
+def _opened(study: str) -> tuple[Workspace, "Params"]:
+    from cardiopipe.core.params import load_params
+
     workspace = Workspace.find()
     params = load_params(workspace.params)
     params.study(study)
