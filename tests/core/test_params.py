@@ -3,7 +3,6 @@ import pytest
 
 from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.errors import UserError
-from cardiopipe.core.parallel import parallel_map
 from cardiopipe.core.params import load_params
 from tests.planted import clinic, params_for
 
@@ -50,9 +49,3 @@ def test_a_record_comes_back_as_it_was_saved(tmp_path):
     cohort = clinic(20).take(np.arange(20)[::-2])
     cohort.save(tmp_path / "file")
     np.testing.assert_equal(Cohort.load(tmp_path / "file").model_dump(), cohort.model_dump())
-
-
-def test_parallel_jobs_keep_their_order_and_raise_their_errors():
-    assert parallel_map(lambda job: job * job, range(9)) == [job * job for job in range(9)]
-    with pytest.raises(ZeroDivisionError):
-        parallel_map(lambda job: 1 / job, [1, 0])

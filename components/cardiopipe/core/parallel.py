@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context, parent_process
+from threading import Thread
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -35,6 +36,14 @@ def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job], *, serial: 
 
 def _inherit(work: Any, jobs: Any) -> None:
     _inherited[:] = work, jobs
+    Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A worker whose stage was killed would otherwise wait for its next job for ever."""
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _run(index: int) -> Any:

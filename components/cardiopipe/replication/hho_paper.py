@@ -82,7 +82,7 @@ def replicate_hho(bench: Bench) -> Replication:
     remarks = [
         "The paper does not say that the label was among the inputs of K-modes. That is our inference: it is "
         "the only reading we found that comes near the reported figures, and the protocol column uses it.",
-        f"The protocol's splits have {', '.join(map(str, CLUSTER_COUNTS))} clusters. Its networks stop "
+        f"The protocol's splits have {' or '.join(map(str, CLUSTER_COUNTS))} clusters. Its networks stop "
         "early, in larger batches, where the paper trains 200 epochs. SMOTE is left out of it, since the "
         "classes are already within a point of parity.",
     ]
