@@ -215,8 +215,8 @@ def _augmented_experiments(bench: Bench, patients: Cohort) -> dict[tuple[str, st
     seeds = _seeds(bench, "cnn")[:5]
     count = SYNTHETIC_ROWS // 4 if bench.quick else SYNTHETIC_ROWS
     splits = [split(patients, 0.72, 0.08, seed) for seed in seeds]
-    # A quick run takes a fifth of the steps, each five times as long.
-    haste = 5 if bench.quick else 1
+    # A quick run takes half the steps, each twice as long. With longer ones, some of the GANs do not settle.
+    haste = 2 if bench.quick else 1
     settings = GanSettings(style="paper", steps=50_000 // haste, batch_size=32, learning_rate=1e-4 * haste)
     generators = fit_generators(
         [patients] * len(seeds) + [each.training for each in splits], settings, bench.seed
