@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cardiopipe.cohorts.folds import plan_folds, sampling_units
+from cardiopipe.cohorts.folds import plan_folds
+from cardiopipe.cohorts.keys import sampling_units
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import SplitSettings
 from tests.planted import clinic, cohort_of

@@ -3,8 +3,9 @@ import pytest
 
 from cardiopipe.core.evidence import Subgroup
 from cardiopipe.core.findings import Finding, Findings
+from cardiopipe.evaluation.intervals import Estimate
 from cardiopipe.evaluation.scores import score_study
-from cardiopipe.reporting.wording import conclusion, privacy
+from cardiopipe.reporting.wording import conclusion, privacy, step_worth
 from tests.evaluation.studies import bare, full, predictions
 
 
@@ -112,3 +113,8 @@ def test_rows_and_patients_are_told_apart():
     assert f"On 300 rows of 150 patients, {visits.labels.sum()} rows with the outcome" in text
     assert "abroad (300 rows of 150 patients)" in text
     assert "On 300 patients" in said(bare(predictions()))
+
+
+def test_a_trifling_change_is_not_called_a_help_however_narrow_its_interval():
+    assert step_worth(Estimate(0.0004, 0.0001, 0.0007)) == "Nothing"
+    assert step_worth(Estimate(-0.006, -0.007, -0.005)) == "Hurt"

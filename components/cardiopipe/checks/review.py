@@ -152,10 +152,11 @@ def _size(cohort: Cohort) -> Iterator[Note]:
     schema = cohort.about
     contents = content_keys(cohort.values, schema) if schema.id else cohort.keys
     repeats = len(cohort) - len(pd.unique(contents + cohort.labels.astype(np.uint64)))
+    by_chance = alike_by_chance(cohort.values)
     if repeats:
-        action = "kept in one fold, and resampled as one patient"
+        action = "kept in one fold" + ("" if by_chance else ", and resampled as one patient")
         yield "repeats", None, repeats, action, f"{repeats:,} of {len(cohort):,} rows repeat another row."
-    patients = len(cohort) - (0 if alike_by_chance(cohort.values) else repeats)
+    patients = len(cohort) - (0 if by_chance else repeats)
     if schema.group:
         patients = min(patients, len(pd.unique(cohort.groups)))
     parameters = max(

@@ -14,8 +14,6 @@ from cardiopipe.core.records import Array, Record
 # An outer fold, a hold-out (numbered after the folds), or None for the final model.
 Outer = int | None
 SMALLEST_SUBSAMPLE = 2000
-# Sets of identical rows with both outcomes: above this share, the rows are alike by chance.
-CHANCE_SHARE = 0.05
 
 
 class TrainingSet(Record):
@@ -138,21 +136,6 @@ def linked_groups(cohort: Cohort) -> Array:
     links = (np.tile(np.arange(size), len(firsts)), np.concatenate(firsts))
     graph = coo_array((np.ones(len(links[0]), dtype=bool), links), shape=(size, size))
     return connected_components(graph, directed=False)[1]
-
-
-def sampling_units(cohort: Cohort) -> Array:
-    """Numbers the rows that an interval must resample together: those of one patient.
-
-    Copies of a patient share their outcome. With a few discrete features, different patients are identical
-    by chance and often do not, and to count them as one would make every interval far too wide.
-    """
-    _, alike, sizes = np.unique(whole_rows(cohort.values), return_inverse=True, return_counts=True)
-    events = np.bincount(alike, cohort.labels == 1)
-    if ((events > 0) & (events < sizes)).sum() <= CHANCE_SHARE * (sizes > 1).sum():
-        return linked_groups(cohort)
-    if cohort.about.group or cohort.about.id:
-        return np.unique(cohort.groups, return_inverse=True)[1]
-    return np.arange(len(cohort))
 
 
 def deal_folds(labels: Array, groups: Array, count: int, rng: np.random.Generator) -> Array:

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cardiopipe.cohorts.cells import name_key, spell_ids, token
+from cardiopipe.cohorts.folds import linked_groups
+from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Schema
 
@@ -31,6 +33,18 @@ def alike_by_chance(values: Array) -> bool:
     """Whether over 1% of patients would have another's features, as with a few yes/no answers."""
     shares = (pd.Series(cells[:10_000]).value_counts(normalize=True, dropna=False) for cells in values.T)
     return bool(len(values) * np.prod([(share**2).sum() for share in shares]) > 0.01)
+
+
+def sampling_units(cohort: Cohort) -> Array:
+    """Numbers the rows that an interval must resample together: those of one patient.
+
+    To count patients who are alike by chance as one would make every interval far too wide.
+    """
+    if not alike_by_chance(cohort.values[:, : len(cohort.about.measured)]):
+        return linked_groups(cohort)
+    if cohort.about.group or cohort.about.id:
+        return np.unique(cohort.groups, return_inverse=True)[1]
+    return np.arange(len(cohort))
 
 
 def cell_keys(cells: pd.Series, otherwise: Array) -> Array:

@@ -15,6 +15,8 @@ from cardiopipe.evaluation.scores import CohortScores, Scores
 from cardiopipe.reporting.names import STEPS, held_out_name, listed, subgroup_name, threshold
 from cardiopipe.reporting.page import counted, interval, number, percent
 
+# Intervals leave out the luck of training, which on a large cohort can exceed them. A step must beat this.
+LEAST_WORTH = 0.002
 WEAK_AUC = 0.7
 GOOD_AUC = 0.8
 SUSPECT_AUC = 0.97
@@ -76,6 +78,8 @@ def conclusion(evidence: Evidence, scores: Scores, findings: Findings) -> list[S
 
 
 def step_worth(change: Estimate) -> str:
+    if abs(change.value) < LEAST_WORTH:
+        return "Nothing"
     if change.low > 0:
         return "Helped"
     return "Hurt" if change.high < 0 else "Nothing"

@@ -6,7 +6,8 @@ from time import perf_counter
 
 import numpy as np
 
-from cardiopipe.cohorts.folds import FoldPlan, Outer, sampling_units
+from cardiopipe.cohorts.folds import FoldPlan, Outer
+from cardiopipe.cohorts.keys import sampling_units
 from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.evidence import Ablation, FoldChoice, HeldOut, Memberships, Predictions, Search, Shuffles
 from cardiopipe.core.network import ARCHITECTURES, SHAPE_FIELDS
