@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, datetime
 
-from cardiopipe.cohorts.folds import sampling_units
+from cardiopipe.cohorts.keys import sampling_units
 from cardiopipe.core.errors import UserError
 from cardiopipe.registry.manifest import MANIFEST, METRICS, REFERENCE, Manifest, Reference
 from cardiopipe.registry.store import Registry
