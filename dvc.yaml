@@ -4,6 +4,8 @@ stages:
   link:
     desc: Give a queued experiment the data that Git ignores
     cmd: ${python} -m cardiopipe.stages.link
+    params:
+      - studies
     outs:
       - artifacts/.linked:
           cache: false
@@ -19,6 +21,7 @@ stages:
         - ${code}/feed
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
+        - ${code}/stages/dispatch.py
         - ${code}/stages/ingest.py
         - ${code}/stages/inputs.py
         - ${item.source}
@@ -26,6 +29,8 @@ stages:
         - data/accepted
         - data/external
         - artifacts/.linked
+        # Links to the images of a manifest, so that a changed image is noticed.
+        - artifacts/.scans/${key}
       params:
         - studies.${key}.cohort
         - studies.${key}.source
@@ -44,6 +49,7 @@ stages:
         - ${code}/core
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
+        - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
         - ${code}/stages/validate.py
         - artifacts/${key}/ingest
@@ -60,6 +66,7 @@ stages:
         - ${code}/features/derived.py
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
+        - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
         - ${code}/stages/prepare.py
         - artifacts/${key}/validate
@@ -79,6 +86,7 @@ stages:
         - ${code}/core
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
+        - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
         - ${code}/stages/split.py
         - artifacts/${key}/prepare
@@ -100,6 +108,7 @@ stages:
         - ${code}/features
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
+        - ${code}/stages/dispatch.py
         - ${code}/stages/encode.py
         - ${code}/stages/inputs.py
         - ${code}/stages/reading.py
@@ -123,6 +132,7 @@ stages:
         - ${code}/stages/__main__.py
         - ${code}/stages/cluster.py
         - ${code}/stages/context.py
+        - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
         - ${code}/stages/reading.py
         - artifacts/${key}/prepare
@@ -150,6 +160,7 @@ stages:
         - ${code}/search/selection.py
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
+        - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
         - ${code}/stages/reading.py
         - ${code}/stages/select.py
@@ -178,6 +189,7 @@ stages:
         - ${code}/stages/__main__.py
         - ${code}/stages/augment.py
         - ${code}/stages/context.py
+        - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
         - ${code}/stages/reading.py
         - artifacts/${key}/prepare
@@ -200,6 +212,7 @@ stages:
         - ${code}/features
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
+        - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
         - ${code}/stages/reading.py
         - ${code}/stages/reduce.py
@@ -228,6 +241,7 @@ stages:
         - ${code}/search
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
+        - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
         - ${code}/stages/reading.py
         - ${code}/stages/tune.py
@@ -258,6 +272,7 @@ stages:
         - ${code}/search
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
+        - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
         - ${code}/stages/reading.py
         - ${code}/stages/train.py
@@ -292,6 +307,7 @@ stages:
         - ${code}/search
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
+        - ${code}/stages/dispatch.py
         - ${code}/stages/evaluate.py
         - ${code}/stages/inputs.py
         - ${code}/stages/reading.py
@@ -348,6 +364,7 @@ stages:
         - ${code}/reporting
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
+        - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
         - ${code}/stages/register.py
         - artifacts/${key}/prepare
@@ -375,6 +392,7 @@ stages:
         - ${code}/registry
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
+        - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
         - ${code}/stages/monitor.py
         - artifacts/${key}/prepare

@@ -71,6 +71,7 @@ quick: # `run --quick` lowers these settings of every recipe to at most:
   tune.epochs: 10
   tune.patience: 2
   train.repeats: 1
+  train.scans.most_steps: 200
   evaluate.resamples: 200
 
 # A step's `use` is never, always, or search (tuning decides, in each fold).
@@ -260,4 +261,44 @@ recipes:
       threshold: prevalence
     evaluate:
       baselines: [linear-svm, svm, forest, knn, bagging]
+      resamples: 1000
+
+  echo: # echocardiograms: the fifth paper's classifiers, and U-Nets that measure the ejection fraction (EF)
+    prepare:
+      scans:
+        threshold: 50 # the outcome is an EF below this
+        filter: wiener # or gaussian, median, kuan, mean, butterworth
+        clusters: 3 # of fuzzy C-means
+        backbone: timm/resnet18.a1_in1k # on Hugging Face, or a folder with its config.json and weights
+        channels: [[frame, dark, bright], [frame], [dark, bright]] # the inputs that PRCNN's search picks from
+    encode: {}
+    cluster:
+      use: never
+    select:
+      use: never
+    augment:
+      use: never
+    reduce:
+      use: never
+    tune: # PRCNN's search; the paper's other networks train with the same settings
+      sampler: gwo
+      population: 4
+      trials: 12
+      epochs: 30
+      patience: 6
+      scans:
+        units: [50, 100, 150, 200]
+        repeats: 3 # seeds of each candidate
+        dropout: 0.3
+        learning_rate: 0.001
+        batch_size: 16
+    train:
+      repeats: 2 # U-Nets that are averaged; each takes a core
+      scans:
+        size: 160 # pixels a side of a U-Net's input
+        epochs: 50
+        most_steps: 7000 # of four views each, however large the cohort
+        learning_rate: 0.002
+        final_share: 0.15 # further training on every patient, once the hold-out is scored
+    evaluate:
       resamples: 1000

@@ -13,7 +13,12 @@ from cardiopipe.stages import in_process
 from cardiopipe.stages.in_process import STAGES
 
 CHECKOUT = Path(__file__).parent.parent
-RECIPES = list(read_tree(CHECKOUT / "params.yaml")["recipes"])
+# Those that read tables.
+RECIPES = [
+    name
+    for name, recipe in read_tree(CHECKOUT / "params.yaml")["recipes"].items()
+    if "scans" not in recipe["prepare"]
+]
 
 
 def cohort_of(values, labels, columns=None, groups=None):

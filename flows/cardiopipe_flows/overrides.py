@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from pydantic import ValidationError
@@ -98,11 +100,9 @@ def _unshared(node: Any) -> Any:
 def _lower(tree: Tree, params: Params) -> None:
     """Only settings that change are written, so that the other stages still find their cached results."""
     with _blamed_on("the quick section of params.yaml"):
-        quick = params.quickened().model_dump()["recipes"]
-    for name, recipe in params.model_dump()["recipes"].items():
-        for section, setting in (key.split(".") for key in params.quick):
-            if (lowered := quick[name][section][setting]) != recipe[section][setting]:
-                tree["recipes"][name][section][setting] = lowered
+        params.quickened()
+    for (*sections, setting), ceiling in params.lowered().items():
+        reduce(getitem, sections, tree)[setting] = ceiling
 
 
 def _assign(tree: Tree, params: Params, key: str, value: Any) -> None:

@@ -12,4 +12,8 @@ def plan(request: Request, folder: Workspace) -> list[Stage]:
     if request.overridden is None:
         take_in(request.workspace, request.studies)
     forget_stale_receipts(folder, request.studies)
+    # DVC cannot hash a link to a deleted image. Without the link, `ingest` runs and names the image's line.
+    for link in (link for study in request.params.studies for link in folder.scan_links(study).glob("*")):
+        if not link.exists():
+            link.unlink()
     return read_graph(folder.root, request.named)

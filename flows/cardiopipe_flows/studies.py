@@ -1,14 +1,9 @@
 """`cardiopipe add`: a new study in `params.yaml`."""
 
 import filecmp
-import logging
-import re
 import shutil
-import subprocess
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from cardiopipe.checks.proposal import Roles
 from cardiopipe.checks.review import review_external
@@ -18,15 +13,20 @@ from cardiopipe.cohorts.folds import plan_folds
 from cardiopipe.cohorts.inference import load_schema, save_schema
 from cardiopipe.cohorts.known import KNOWN
 from cardiopipe.cohorts.reading import read_table
-from cardiopipe.core.errors import UserError, unknown
-from cardiopipe.core.params import PUBLIC_SOURCE, Params, checked_name, load_params
+from cardiopipe.core.errors import UserError
+from cardiopipe.core.params import load_params
 from cardiopipe.core.schema import Schema
 from cardiopipe.core.workspace import Workspace
 from cardiopipe_flows.checking import Checked, check_file, check_with
-from cardiopipe_flows.editing import edited
-from cardiopipe_flows.folders import state_folder, turn
-
-log = logging.getLogger("cardiopipe.add")
+from cardiopipe_flows.entries import (
+    check_names,
+    external_name,
+    insert_study,
+    keep_out_of_git,
+    source_of,
+    undone_on_failure,
+)
+from cardiopipe_flows.folders import turn
 
 
 def add_study(
@@ -41,8 +41,8 @@ def add_study(
     """Add the study, and return how its file is read if that is the user's own."""
     with turn(workspace, "params"):
         params = load_params(workspace.params)
-        _check_names(params, name, cohort, recipe)
-        source = _source(workspace, params, cohort, file)
+        check_names(params, name, cohort, recipe)
+        source = source_of(workspace, params, cohort, file)
         checked = _checked(workspace, cohort, file, roles)
         schema = checked.schema if checked else _saved_schema(workspace, cohort)
         # Without --from, the cohort's table is where its other studies read it.
@@ -50,63 +50,17 @@ def add_study(
         names, copies = _externals(workspace, name, schema, own if own.is_file() else None, external)
         if checked:
             plan_folds(checked.cohort.labelled(), params.split, params.seed)
-        schema_file, ignore_file = workspace.schema(cohort), workspace.root / ".gitignore"
-        entry = {"cohort": cohort, "recipe": recipe, "source": source, "external": names}
-
-        def insert(tree: Any) -> None:
-            # At the end, it would come after the comments that close the section.
-            tree["studies"].insert(0, name, entry)
-
-        with _undone_on_failure(schema_file, ignore_file, *copies):
+        schema_file = workspace.schema(cohort)
+        with undone_on_failure(schema_file, workspace.root / ".gitignore", *copies):
             if checked and not schema_file.exists():
                 save_schema(schema, schema_file)
             for copy, original in copies.items():
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(original, copy)
             if file and not Path(source).is_absolute():
-                _keep_out_of_git(workspace, source, ignore_file)
-            draft = state_folder(workspace, "drafts") / "params.yaml"
-            draft.write_text(edited(workspace.params.read_text(encoding="utf-8"), insert), encoding="utf-8")
-            load_params(draft)
-            shutil.copymode(workspace.params, draft)
-            draft.replace(workspace.params)
+                keep_out_of_git(workspace, source)
+            insert_study(workspace, name, cohort=cohort, recipe=recipe, source=source, external=names)
     return checked
-
-
-def _check_names(params: Params, name: str, cohort: str, recipe: str) -> None:
-    try:
-        checked_name(name)
-        checked_name(cohort)
-    except ValueError as error:
-        raise UserError(str(error)) from None
-    # Names are folders, and some file systems ignore their case.
-    for other in params.studies:
-        if other.lower() == name.lower():
-            raise UserError(f"There is already a study '{other}'. Choose another name, or edit params.yaml.")
-    if recipe not in params.recipes:
-        raise UserError(unknown("recipe", recipe, params.recipes))
-
-
-def _source(workspace: Workspace, params: Params, cohort: str, file: Path | None) -> str:
-    if file:
-        if not file.is_file():
-            raise UserError(f"There is no file {file}. Give --from the path of a table.")
-        path = file.parent.resolve() / file.name
-        # DVC turns a backslash into a slash, and a line break cannot be written in .gitignore.
-        if re.search(r"[\\\r\n]", str(path)):
-            raise UserError(f"The path {str(path)!r} has a backslash or a line break. Rename it.")
-        return str(path.relative_to(workspace.root) if path.is_relative_to(workspace.root) else path)
-    if cohort in KNOWN:
-        return PUBLIC_SOURCE
-    sources = {study.source for study in params.studies.values() if study.cohort == cohort}
-    if len(sources) > 1:
-        raise UserError(f"The studies of cohort '{cohort}' read different files. Choose one with --from.")
-    if not sources:
-        cohorts = dict.fromkeys([*KNOWN, *(study.cohort for study in params.studies.values())])
-        raise UserError(
-            f"{unknown('cohort', cohort, cohorts)} For a table of your own, add --from FILE --target COLUMN."
-        )
-    return sources.pop()
 
 
 def _saved_schema(workspace: Workspace, cohort: str) -> Schema:
@@ -147,11 +101,7 @@ def _externals(
             external_schema(schema, KNOWN[str(file)].schema)
             names.append(str(file))
             continue
-        name = re.sub(r"[^A-Za-z0-9_-]+", "-", file.stem).strip("-_")[:50] or "external"
-        taken = {other.lower() for other in (*KNOWN, schema.name, *names)}
-        name = next(
-            n for n in (name, *(f"{name}-{i}" for i in range(2, len(taken) + 3))) if n.lower() not in taken
-        )
+        name = external_name(file, (schema.name, *names))
         _check_external(file, name, schema, own)
         copy = workspace.external(study) / f"{name}{file.suffix or '.csv'}"
         present = list(copy.parent.glob(f"{name}.*"))
@@ -176,29 +126,3 @@ def _check_external(file: Path, name: str, schema: Schema, own: Path | None) -> 
         cohort, own_table = cohort.model_copy(update={"about": theirs}), read_table(own, schema)
         refuse_other_external_units(cohort, read_cohort(own_table, schema))
         without_own_patients(cohort, own_table, schema)
-
-
-def _keep_out_of_git(workspace: Workspace, source: str, ignore_file: Path) -> None:
-    def git_confirms(*arguments: str) -> bool:
-        return subprocess.run(["git", *arguments], cwd=workspace.root, capture_output=True).returncode == 0
-
-    if not git_confirms("check-ignore", "--no-index", "--", f"./{source}"):
-        pattern = re.sub(r"([][*? ])", r"\\\1", source)
-        with ignore_file.open("a", encoding="utf-8") as file:
-            file.write(f"\n/{pattern}\n")
-    if git_confirms("--literal-pathspecs", "ls-files", "--error-unmatch", "--", source):
-        log.warning("Git already tracks %s. To keep it out, use `git rm --cached` on it.", source)
-
-
-@contextmanager
-def _undone_on_failure(*files: Path) -> Iterator[None]:
-    before = {file: file.read_bytes() if file.exists() else None for file in files}
-    try:
-        yield
-    except BaseException:
-        for file, content in before.items():
-            if content is None:
-                file.unlink(missing_ok=True)
-            elif file.read_bytes() != content:
-                file.write_bytes(content)
-        raise

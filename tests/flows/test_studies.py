@@ -9,7 +9,7 @@ from cardiopipe.checks.proposal import Roles
 from cardiopipe.cohorts.inference import load_schema
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import load_params, read_tree
-from cardiopipe_flows import studies
+from cardiopipe_flows import entries
 from cardiopipe_flows.dvc_calls import read_graph
 from cardiopipe_flows.studies import add_study
 from tests.flows.support import BIN, call, change_params, contents, files_for_git
@@ -119,7 +119,7 @@ def test_a_failure_to_write_the_parameters_undoes_the_rest(toy, monkeypatch):
 
     file = table(toy.root / "a.csv")
     before = contents(toy)
-    monkeypatch.setattr(studies, "edited", disk_full)
+    monkeypatch.setattr(entries, "edited", disk_full)
     with pytest.raises(OSError, match="No space"):
         add(toy, "mine", file=file, roles=SICK)
     assert contents(toy) == before

@@ -19,6 +19,7 @@ CODE = CHECKOUT / "components" / "cardiopipe"
 
 def imported_files(stage, imports):
     modules = {f"cardiopipe.stages.{stage}", "cardiopipe.stages.__main__"}
+    modules |= {f"cardiopipe.stages.scans.{stage}"} & imports.modules
     for _ in range(2):
         modules |= {upstream for module in modules for upstream in imports.find_upstream_modules(module)}
         # These are imported by name.

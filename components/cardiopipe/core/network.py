@@ -7,10 +7,10 @@ from pydantic import Field, field_validator, model_validator
 from cardiopipe.core.errors import unknown
 from cardiopipe.core.settings import Settings
 
-RECURRENT = ("width", "width2", "head", "readout", "batch_norm")
+RECURRENT = ("width", "width2", "head", "readout", "batch_norm", "step_width")
 # Each architecture's module in `cardiopipe.models`, and the fields of `Network` that shape it.
 ARCHITECTURES = {
-    "dense": ("dense", ("width", "width2")),
+    "dense": ("dense", ("width", "width2", "head")),
     "cnn": ("convolutional", ("width", "width2", "head", "kernel", "pool")),
     "lstm": ("recurrent", RECURRENT),
     "bilstm": ("recurrent", RECURRENT),
@@ -32,6 +32,8 @@ class Network(Settings):
     pool: bool = False
     readout: Literal["last", "all"] = "last"
     batch_norm: bool = False
+    # The inputs that a recurrent network reads at each step.
+    step_width: int = Field(1, ge=1)
     sets: int = Field(3, ge=2, le=16)
     activation: Literal["relu", "elu", "selu", "tanh"] = "relu"
     dropout: float = Field(0.0, ge=0, lt=1)

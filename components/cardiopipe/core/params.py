@@ -1,8 +1,12 @@
 """The whole of `params.yaml`, typed and checked."""
 
 import re
+from collections.abc import Iterator
+from functools import reduce
+from itertools import product
+from operator import getitem
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError
@@ -75,18 +79,26 @@ class Params(Settings):
 
     @model_validator(mode="after")
     def _quick_names_counts(self) -> Self:
-        for counts in map(_counts, self.recipes.values()):
-            for key in self.quick.keys() - counts.keys():
-                raise ValueError(f"quick: {unknown('setting', key, counts)}")
+        counts = list(_counts(Recipe))
+        for key in self.quick.keys() - counts:
+            raise ValueError(f"quick: {unknown('setting', key, counts)}")
         return self
 
+    def lowered(self) -> dict[tuple[str, ...], int]:
+        """The settings that are above their ceilings under `quick`: each one's path, and its ceiling."""
+        found = {}
+        for (name, recipe), (key, ceiling) in product(self.recipes.items(), self.quick.items()):
+            value: Any = recipe
+            for part in key.split("."):
+                value = getattr(value, part, None)
+            if value is not None and value > ceiling:
+                found["recipes", name, *key.split(".")] = ceiling
+        return found
+
     def quickened(self) -> Self:
-        """With every recipe lowered to the ceilings under `quick`."""
         tree = self.model_dump()
-        for key, ceiling in self.quick.items():
-            section, setting = key.split(".")
-            for recipe in tree["recipes"].values():
-                recipe[section][setting] = min(recipe[section][setting], ceiling)
+        for (*sections, setting), ceiling in self.lowered().items():
+            reduce(getitem, sections, tree)[setting] = ceiling
         return self.model_validate(tree)
 
     def study(self, name: str) -> Study:
@@ -98,13 +110,14 @@ class Params(Settings):
         return self.recipes[self.study(study).recipe]
 
 
-def _counts(recipe: Recipe) -> dict[str, object]:
-    return {
-        f"{section}.{setting}": value
-        for section, settings in recipe
-        for setting, value in settings
-        if type(value) in (int, float)
-    }
+def _counts(section: type[Settings]) -> Iterator[str]:
+    """The dotted path of each setting that can hold a number."""
+    for name, field in section.model_fields.items():
+        for kind in get_args(field.annotation) if field.default is None else [field.annotation]:
+            if kind in (int, float):
+                yield name
+            elif isinstance(kind, type) and issubclass(kind, Settings):
+                yield from (f"{name}.{inner}" for inner in _counts(kind))
 
 
 def read_tree(path: Path) -> Any:

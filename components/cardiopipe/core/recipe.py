@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import AfterValidator, Field, model_validator
 
 from cardiopipe.core.errors import unknown
+from cardiopipe.core.imaging import ScanPreparation, ScanTraining, ScanTuning
 from cardiopipe.core.network import NetworkSpace, checked_space
 from cardiopipe.core.settings import Settings
 
@@ -28,6 +29,8 @@ def _known_sampler(name: str) -> str:
 
 class PrepareSettings(Settings):
     derive: bool = False
+    # With this, the cohort is a manifest of scans.
+    scans: ScanPreparation | None = None
 
 
 class EncodeSettings(Settings):
@@ -83,11 +86,14 @@ class TuneSettings(SearchSettings):
     objective: Literal["log-loss", "balanced"] = "log-loss"
     epochs: int = Field(60, ge=1)
     patience: int = Field(8, ge=1)
-    networks: dict[str, Annotated[NetworkSpace, AfterValidator(checked_space)]] = Field(min_length=1)
-    compare: tuple[str, ...] = Field(min_length=1)
+    networks: dict[str, Annotated[NetworkSpace, AfterValidator(checked_space)]] = {}  # noqa: RUF012
+    compare: tuple[str, ...] = ()
+    scans: ScanTuning | None = None
 
     @model_validator(mode="after")
     def _compared_are_described(self) -> Self:
+        if not (self.compare or self.scans):
+            raise ValueError("compare must name at least one of the networks.")
         for name in self.compare:
             if name not in self.networks:
                 raise ValueError(unknown("network", name, self.networks))
@@ -100,6 +106,7 @@ class TrainSettings(Settings):
     ablate: tuple[Step, ...] = ()
     # For calibrated risks, the prevalence is the threshold with the most sensitivity + specificity.
     threshold: Literal["prevalence"] | Share = "prevalence"
+    scans: ScanTraining | None = None
 
 
 class EvaluateSettings(Settings):
@@ -117,3 +124,11 @@ class Recipe(Settings):
     tune: TuneSettings
     train: TrainSettings
     evaluate: EvaluateSettings
+
+    @model_validator(mode="after")
+    def _reads_scans_throughout(self) -> Self:
+        if len({section.scans is None for section in (self.prepare, self.tune, self.train)}) > 1:
+            raise ValueError("prepare, tune and train must each have `scans`, or none of them.")
+        if self.prepare.scans and (used := [step for step in STEPS if getattr(self, step).use != "never"]):
+            raise ValueError(f"{used[0]} works on tables. Set its `use` to never in a recipe for scans.")
+        return self

@@ -50,6 +50,10 @@ class Workspace:
     def artifacts(self, study: str, stage: str) -> Path:
         return self.root / "artifacts" / study / stage
 
+    def scan_links(self, study: str) -> Path:
+        """Links to the images that the study's manifests name, through which DVC sees them change."""
+        return self.root / "artifacts" / ".scans" / study
+
     def reports(self, study: str) -> Path:
         return self.root / "reports" / study
 

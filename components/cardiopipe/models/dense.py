@@ -1,4 +1,4 @@
-"""One or two dense layers, then dropout."""
+"""One or two dense layers, then dropout and the head."""
 
 from torch import Tensor
 

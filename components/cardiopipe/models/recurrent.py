@@ -13,8 +13,9 @@ SEQUENCE = True
 def slots(network: Network, inputs: int) -> dict[str, Slot]:
     directions = 2 if network.architecture == "bilstm" else 1
     gates = 3 if network.architecture == "gru" else 4
+    steps = inputs // network.step_width
     layers: dict[str, Slot] = {}
-    before = (1, 1)
+    before = (1, network.step_width)
     for name, width in _layers(network):
         layers[f"{name}.input"] = Slot((directions, *before, gates, width), width, decays=True)
         layers[f"{name}.state"] = Slot((directions, width, gates, width), width, decays=True)
@@ -24,12 +25,15 @@ def slots(network: Network, inputs: int) -> dict[str, Slot]:
         before = (directions, width)
         if network.batch_norm:
             layers |= norm_slots(f"{name}.norm", before)
-    return layers | head_slots(network, (inputs, *before) if network.readout == "all" else before)
+    return layers | head_slots(network, (steps, *before) if network.readout == "all" else before)
 
 
 def forward(network: Network, weights: Weights, x: Tensor, training: Training | None) -> Tensor:
     # Members × steps × rows × channels, so that each step's rows lie together.
-    x = x.transpose(1, 2)[..., None]
+    x = x.unflatten(2, (-1, network.step_width)).transpose(1, 2)
+    # Dropout acts on each layer's input, unless that is one feature, which would be lost whole.
+    if network.step_width > 1:
+        x = dropout(x, training)
     layers = _layers(network)
     for name, _ in layers:
         states = _run(network, weights, name, x)

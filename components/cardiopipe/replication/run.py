@@ -11,7 +11,7 @@ from cardiopipe.core.workspace import Workspace
 from cardiopipe.replication.claims import TOLERANCE, Replication
 
 # Each has a module `NAME_paper` with a function `replicate_NAME`.
-PAPERS = ("gan", "hho", "dcfnn")
+PAPERS = ("gan", "hho", "dcfnn", "wban", "echo")
 LEGEND = (
     "Figures are accuracy in percent, unless a claim says otherwise. The protocol's bracket is where a "
     "single random split can land: the range that we saw, widened to the binomial 95% range of its test "
@@ -24,7 +24,8 @@ log = logging.getLogger(__name__)
 
 def replicate(recipes: Sequence[str], *, quick: bool, workspace: Workspace, out: Path) -> str:
     """Writes replication.md and replication.html in `out`, and returns the former's text."""
-    params, chosen = load_params(workspace.params), list(dict.fromkeys(recipes or PAPERS))
+    params = load_params(workspace.params)
+    chosen = list(dict.fromkeys(recipes or (name for name in PAPERS if name in params.recipes)))
     for name in chosen:
         if name not in PAPERS:
             raise UserError(unknown("paper's recipe", name, PAPERS))
@@ -36,7 +37,7 @@ def replicate(recipes: Sequence[str], *, quick: bool, workspace: Workspace, out:
     from cardiopipe.reporting.page import render
 
     bench = Bench(workspace, params, quick)
-    if set(chosen) != {"gan"}:
+    if {"hho", "dcfnn"} & set(chosen):
         # A failed download should not wait for the first paper's training.
         bench.cohort("kaggle-cardio")
     papers = [

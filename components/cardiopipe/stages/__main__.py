@@ -3,7 +3,6 @@
 import logging
 import os
 import sys
-from importlib import import_module
 from pathlib import Path
 
 from cardiopipe.core.errors import UserError
@@ -26,6 +25,7 @@ def run_stage(stage: str, study: str) -> None:
     from cardiopipe.core.compute import on_cluster
     from cardiopipe.core.params import load_params
     from cardiopipe.core.workspace import Workspace
+    from cardiopipe.stages import dispatch
     from cardiopipe.stages.context import Context
     from cardiopipe.stages.inputs import fingerprint
 
@@ -34,7 +34,7 @@ def run_stage(stage: str, study: str) -> None:
     before = fingerprint(context)
     context.folder().mkdir(parents=True, exist_ok=True)
     with on_cluster(context.params.compute.dask):
-        import_module(f"cardiopipe.stages.{stage}").run(context)
+        dispatch.run(context)
     if fingerprint(Context(workspace, load_params(workspace.params), study, stage)) != before:
         raise UserError(f"The settings or data of '{study}' changed while {stage} was running. Run it again.")
 

@@ -1,12 +1,12 @@
 """Runs the stages on a cohort that is already in memory, with no DVC and no registry."""
 
 from collections.abc import Sequence
-from importlib import import_module
 
 from cardiopipe.core.cohort import Cohort, Cohorts
 from cardiopipe.core.findings import Findings
 from cardiopipe.core.params import Params
 from cardiopipe.core.workspace import Workspace
+from cardiopipe.stages import dispatch
 from cardiopipe.stages.context import Context
 
 STAGES = ("prepare", "split", "encode", "cluster", "select", "augment", "reduce", "tune", "train", "evaluate")
@@ -21,5 +21,5 @@ def run_stages(
     context.write(Findings(expectations=0, findings=()))
     for stage in stages:
         context = Context(workspace, params, study, stage)
-        import_module(f"cardiopipe.stages.{stage}").run(context)
+        dispatch.run(context)
     return context

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from cardiopipe.core.workspace import Workspace
+
 MARKER = Path("artifacts") / ".linked"
 
 
@@ -29,14 +31,17 @@ def link_missing(original: Path, copy: Path) -> None:
 def main() -> None:
     here = Path.cwd()
     workspace = Path(os.environ.get("DVC_ROOT", here))
+    params = YAML(typ="safe").load(here / "params.yaml")
     if not workspace.samefile(here):
-        params = YAML(typ="safe").load(here / "params.yaml")
         for path in ("data", *(study["source"] for study in params["studies"].values())):
             link_missing(workspace / path, here / path)
         for path in (params["code"], "registry"):
             if (workspace / path).exists() and not os.path.lexists(here / path):
                 (here / path).symlink_to(workspace / path)
     MARKER.parent.mkdir(exist_ok=True)
+    # DVC stops at a dependency that does not exist.
+    for study in params["studies"] or ():
+        Workspace(here).scan_links(Path(str(study)).name).mkdir(parents=True, exist_ok=True)
     MARKER.touch()
 
 

@@ -41,7 +41,9 @@ def add(
         str | None,
         Option(metavar="NAME", help="A known cohort or one of yours. By default, the study's name."),
     ] = None,
-    file: Annotated[Path | None, Option("--from", metavar="FILE", help="The table of patients.")] = None,
+    file: Annotated[
+        Path | None, Option("--from", metavar="FILE", help="A table, or a manifest of scans.")
+    ] = None,
     target: Target = None,
     positive: Positive = None,
     drop: Drop = None,
@@ -58,6 +60,7 @@ def add(
     """Add a study to params.yaml. One that is named after a known cohort needs no option."""
     from cardiopipe.checks.proposal import Roles
     from cardiopipe_flows.checking import show_checked
+    from cardiopipe_flows.scan_studies import add_scan_study, reads_scans
     from cardiopipe_flows.studies import add_study
     from cardiopipe_flows.terminal import progress, shown_path
 
@@ -66,7 +69,8 @@ def add(
         target, tuple(positive or ()), tuple(drop or ()), id_column, group, time, site, tuple(keep or ())
     )
     with progress():
-        checked = add_study(workspace, study, cohort, file, roles, recipe, external or ())
+        adding = add_scan_study if reads_scans(workspace, cohort, recipe) else add_study
+        checked = adding(workspace, study, cohort, file, roles, recipe, external or ())
     if checked:
         show_checked(checked)
         print(f"\nTo correct this, edit {shown_path(workspace.schema(cohort))}.", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""A simulated wireless body-area network, from the sensors to the base station."""

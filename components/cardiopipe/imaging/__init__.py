@@ -1,0 +1,1 @@
+"""Echocardiograms: readers, filters, fuzzy segments, networks and the ejection fraction."""

@@ -1,0 +1,1 @@
+"""The stages that differ for a recipe that reads scans. The others are shared with tables."""
