@@ -6,10 +6,12 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import cast
 
 import nibabel
 import numpy as np
 import pydicom
+from nibabel.arrayproxy import ArrayProxy
 from PIL import Image, ImageOps
 from pydicom.filereader import read_file_meta_info
 from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
@@ -152,9 +154,10 @@ def _dicom_frames(path: Path) -> Iterator[Array]:
             "Export it uncompressed, or as baseline JPEG, JPEG 2000 or RLE."
         )
     header = pydicom.dcmread(path, stop_before_pixels=True)
+    promised, count = int(header.get("NumberOfFrames") or 1), 0
     _check_size(
         path,
-        int(header.get("NumberOfFrames") or 1),
+        promised,
         header.get("Rows", 0) * header.get("Columns", 0),
         header.get("SamplesPerPixel", 1) * math.ceil(header.get("BitsAllocated", 8) / 8),
     )
@@ -167,6 +170,8 @@ def _dicom_frames(path: Path) -> Iterator[Array]:
             yield ~frame if header.PixelRepresentation else 2**header.BitsStored - 1 - frame
         else:
             yield frame
+    if count < promised:
+        raise EOFError
 
 
 def _can_decode(syntax: pydicom.uid.UID) -> bool:
@@ -193,8 +198,10 @@ def _nifti_frames(path: Path, packed: bool) -> Iterator[Array]:
         shape = [length for length in volume.shape if length != 1]
         if len(shape) not in (2, 3):
             raise UserError(f"{path.name} is neither a 2D frame nor a clip. Export one apical view.")
-        _check_size(path, math.prod(shape[2:]), shape[0] * shape[1], volume.get_data_dtype().itemsize)
-        stored = volume.dataobj.reshape((*shape[:2], -1))
+        stored = cast(ArrayProxy, volume.dataobj).reshape((*shape[:2], -1))
+        # Values that are stored with a scale unpack as doubles.
+        depth = stored.dtype.itemsize if (stored.slope, stored.inter) == (1, 0) else 8
+        _check_size(path, stored.shape[2], shape[0] * shape[1], depth)
         for index in range(stored.shape[2]):
             frame = stored[..., index].T
             if frame.dtype.names:

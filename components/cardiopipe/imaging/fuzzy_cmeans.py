@@ -29,7 +29,7 @@ def fuzzy_cmeans(
         memberships, squares = _memberships(greys, centres, fuzziness)
         weights = memberships**fuzziness * shares
         centres = weights @ greys / weights.sum(axis=1)
-        objective = np.vdot(weights, squares)
+        objective = float(np.vdot(weights, squares))
         if previous - objective <= tolerance * objective:
             break
         previous = objective

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,14 +12,17 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineWorkbook
 
-from cardiopipe.cohorts.cells import distinct, id_text, name_key
+from cardiopipe.cohorts.cells import distinct, id_text, name_key, tidy
 from cardiopipe.cohorts.numbers import Numbers
 from cardiopipe.cohorts.reading import PARQUET_START, WORKBOOK_STARTS, read_table
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.scans import PHASES, VIEWS
+from cardiopipe.core.schema import Column, Outcome, Schema
 
 MAX_ROWS = 100_000
-MAX_BYTES = 100_000_000
+MAX_BYTES = 50_000_000
+# How far past the last row's line the next one's is sought, in lines that are not empty.
+LOOK_AHEAD = 50
 
 # Each column's names, of which the first that the table has is used.
 COLUMNS = {
@@ -30,6 +34,7 @@ COLUMNS = {
     "ef": ("ef", "lvef", "ef (%)", "lvef (%)", "ef %", "lvef %", "ejection_fraction", "ejection fraction"),
     "mask": ("mask", "mask_path", "mask_file", "mask path", "mask file"),
 }
+NEEDED = ("patient", "view", "image")
 # In the order of VIEWS and PHASES, once all but letters and digits is gone.
 VIEW_WORDS = tuple(re.compile(rf"(a|ap|apical)?{n}(c|ch|chambers?)?(view)?") for n in ("(2|two)", "(4|four)"))
 PHASE_WORDS = (re.compile("ed|(end)?diastol(e|ic)"), re.compile("es|(end)?systol(e|ic)"))
@@ -69,6 +74,25 @@ class _Row:
     ef: float
 
 
+@dataclass(frozen=True)
+class _Folder:
+    """Cells are read with their spaces and accents in one form, which a file's name may not have."""
+
+    path: Path
+    spellings: dict[Path, dict[str, str]] = field(default_factory=dict)
+
+    def locate(self, text: str) -> Path:
+        place = self.path
+        for part in Path(text.replace("\\", "/")).parts:
+            if place not in self.spellings:
+                names = []
+                with suppress(OSError):
+                    names = [child.name for child in place.iterdir()]
+                self.spellings[place] = {tidy(name): name for name in names} | {name: name for name in names}
+            place /= self.spellings[place].get(part, part)
+        return place
+
+
 def read_manifest(path: Path, *, training: bool) -> list[Exam]:
     """The patients in order of first appearance. Rows that name none form an exam whose `patient` is ''."""
     path = Path(path)
@@ -78,14 +102,22 @@ def read_manifest(path: Path, *, training: bool) -> list[Exam]:
     rows = zip(_lines(path, cells), cells, _percentages(columns["ef"]), strict=True)
     for number, (line, texts, ef) in enumerate(rows, 1):
         patients.setdefault(id_text(texts["patient"]), []).append(_Row(number, line, texts, ef))
-    return [_exam(rows, path) for rows in patients.values()]
+    folder = _Folder(path.absolute().parent)
+    return [_exam(rows, path.name, folder) for rows in patients.values()]
 
 
 def _read_columns(path: Path, training: bool) -> dict[str, list[str]]:
     """Every column as text, with '' for a gap and throughout one that is absent or not wanted."""
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path.name} is over a manifest's limit of {MAX_BYTES / 1e6:,.0f} MB. Split it.")
-    table = read_table(path, ids=[name for names in COLUMNS.values() for name in names])
+    # With a schema, the reader finds the header by its names, and lets other columns hold anything.
+    schema = Schema(
+        name="manifest",
+        features=(Column(name="view", kind="category"),),
+        outcome=Outcome(name="ef", positive=(), negative=()),
+        id="patient",
+    )
+    table = read_table(path, schema, ids=[name for names in COLUMNS.values() for name in names])
     if len(table) > MAX_ROWS:
         raise UserError(f"{path.name} is over a manifest's limit of {MAX_ROWS:,} rows. Split it.")
     labels = {name_key(label): label for label in table.columns}
@@ -94,7 +126,7 @@ def _read_columns(path: Path, training: bool) -> dict[str, list[str]]:
         for column, names in COLUMNS.items()
         if training or column not in ("ef", "mask")
     }
-    needed = ["patient", "view", "image", *["ef"] * training]
+    needed = (*NEEDED, "ef") if training else NEEDED
     if absent := [f"'{column}'" for column in needed if not found[column]]:
         raise UserError(
             f"{path.name} has no column {' or '.join(absent)}. A manifest needs {', '.join(needed)} "
@@ -126,14 +158,16 @@ def _percentages(texts: list[str]) -> list[float]:
 
 def _lines(path: Path, rows: list[dict[str, str]]) -> Iterator[int]:
     """Each row's line: the next one that holds its cells. Titles and empty lines are no rows of the table."""
-    lines = _plain_lines(path)
-    header = (at for at, line in enumerate(lines) if all(w in line for w in ("patient", "view", "image")))
-    at = next(header, 0)
+    filled = [(number, line) for number, line in enumerate(_plain_lines(path), 1) if line]
+
+    def find(start: int, words: Sequence[str]) -> int:
+        ahead = enumerate(filled[start : start + LOOK_AHEAD], start)
+        return next((place for place, (_, line) in ahead if all(word in line for word in words)), start)
+
+    at = find(0, NEEDED)
     for row in rows:
-        cells = [_plain(row[column]) for column in ("patient", "view", "phase", "image")]
-        later = (place for place in range(at + 1, len(lines)) if lines[place])
-        at = next((place for place in later if all(cell in lines[place] for cell in cells)), None) or at + 1
-        yield at + 1
+        at = find(at + 1, [_plain(row[column]) for column in ("patient", "view", "phase", "image")])
+        yield filled[at][0] if at < len(filled) else at + 1
 
 
 def _plain_lines(path: Path) -> list[str]:
@@ -142,8 +176,10 @@ def _plain_lines(path: Path) -> list[str]:
         return []
     if data.startswith(WORKBOOK_STARTS):
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheets = [book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in book.sheet_names]
-        return max(([_plain("".join(map(str, row))) for row in rows] for rows in sheets), key=len)
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+            tables = [sheet.to_python(skip_empty_area=False) for sheet in sheets]
+        texts = ([_plain("".join(map(str, row))) for row in rows] for rows in tables)
+        return max(texts, key=lambda lines: any(all(w in line for w in NEEDED) for line in lines))
     return [_plain(line.decode("ascii", "ignore")) for line in data.replace(b"\0", b"").splitlines()]
 
 
@@ -152,7 +188,7 @@ def _plain(text: str) -> str:
     return re.sub("[^a-z0-9]", "", text.lower())
 
 
-def _exam(rows: list[_Row], path: Path) -> Exam:
+def _exam(rows: list[_Row], name: str, folder: _Folder) -> Exam:
     exam = Exam(rows[0].cells["patient"], rows[0].number)
     faults: list[tuple[int, str]] = []
     views: dict[int | None, list[Entry]] = {}
@@ -164,8 +200,8 @@ def _exam(rows: list[_Row], path: Path) -> Exam:
         if found or view is None:
             spoiled.add(view)
             continue
-        image, mask = (path.absolute().parent / row.cells[c].replace("\\", "/") for c in ("image", "mask"))
-        entry = Entry(row.line, view, phase, image, mask if row.cells["mask"] else None)
+        mask = folder.locate(row.cells["mask"]) if row.cells["mask"] else None
+        entry = Entry(row.line, view, phase, folder.locate(row.cells["image"]), mask)
         views.setdefault(view, []).append(entry)
     for view, entries in views.items():
         if clashes := list(_clashes(entries)):
@@ -176,7 +212,7 @@ def _exam(rows: list[_Row], path: Path) -> Exam:
             lone, other = entries[0], PHASES[1 - entries[0].phase]
             faults.append((lone.line, f"the {VIEWS[lone.view]} view has no {other} frame. Add a row for it."))
     exam.entries.sort(key=lambda entry: entry.line)
-    exam.problems = [f"Line {line} of {path.name}: {fault}" for line, fault in sorted(faults)]
+    exam.problems = [f"Line {line} of {name}: {fault}" for line, fault in sorted(faults)]
     return exam
 
 

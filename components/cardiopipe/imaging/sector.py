@@ -14,8 +14,13 @@ from cardiopipe.core.scans import SIDE
 GRID = 320
 # Compression makes the margin's grey level ripple by this much.
 RIPPLE = 2
+# Text stands out from the margin by more than this.
+FAINT = 24
+# Within the width of a stroke, tissue's levels seldom differ by this factor.
+UNEVEN = 16
 # As shares of the screen's side: the widest stroke of text, and a margin too thin to be worth cutting.
 STROKE, SLIVER = 0.025, 0.02
+NEIGHBOURS = np.ones((3, 3), bool)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,26 +61,52 @@ def find_sector(frames: Array) -> Sector:
     if not tissue.any():
         return Sector((slice(0, height), slice(0, width)), np.zeros(shape, bool))
     hull = _hull(tissue, step, shape)
-    return Sector((_span(hull.any(axis=1)), _span(hull.any(axis=0))), hull)
+    return Sector((_span(hull.max(axis=1)), _span(hull.max(axis=0))), hull)
 
 
 def _tissue(peak: Array) -> Array:
-    """Marks the broad patches that differ from the margin."""
-    rim = np.concatenate([peak[0], peak[-1], peak[:, 0], peak[:, -1]])
-    lit = np.abs(peak.astype(np.int16) - np.bincount(rim).argmax()) > RIPPLE
+    """Marks the broad patches that differ from the margin, with their corners and their faint fringes."""
+    contrast = _contrast(peak)
+    contrast[_banner_rows(contrast)] = 0
+    lit = contrast > RIPPLE
     stroke = max(3, int(STROKE * min(peak.shape)) | 1)
-    broad = ndimage.maximum_filter(ndimage.minimum_filter(lit, stroke), stroke)
+    # Compression can fill the gaps in a block of text, but they stay far fainter than its letters.
+    faintest = ndimage.minimum_filter(contrast, stroke)
+    even = (faintest > RIPPLE) & (faintest * UNEVEN > ndimage.maximum_filter(contrast, stroke))
+    body = _sector_pieces(ndimage.maximum_filter(even, stroke))
+    # The corners are too narrow to count as broad.
+    body = ndimage.binary_dilation(body, NEIGHBOURS, stroke, mask=lit)
+    near_text = ndimage.maximum_filter((contrast > FAINT) & ~body, stroke)
+    return ndimage.binary_propagation(body, NEIGHBOURS, mask=lit & ~near_text)
+
+
+def _contrast(peak: Array) -> Array:
+    """How far each point is from the margin, which has the most common level, or that and its neighbours."""
+    counts, levels = np.bincount(peak.ravel(), minlength=256), np.arange(256)
+    margin = levels[(np.abs(levels - counts.argmax()) <= RIPPLE) & (counts > counts.max() / 4)]
+    return np.abs(levels[:, None] - margin).min(axis=1).astype(np.int16).take(peak)
+
+
+def _banner_rows(contrast: Array) -> Array:
+    """The rows that one shade fills from side to side. A banner names the patient, and may touch the apex."""
+    rows = np.flatnonzero((contrast > RIPPLE).mean(axis=1) > 0.9)
+    plain = np.abs(contrast[rows] - np.median(contrast[rows], axis=1, keepdims=True)) <= RIPPLE
+    return rows[plain.mean(axis=1) > 0.75]
+
+
+def _sector_pieces(broad: Array) -> Array:
+    """The largest patch, and those that black blood or a rib's shadow has cut off from it."""
     labels, count = ndimage.label(broad)
     if not count:
         return broad
     areas = np.bincount(labels.ravel())[1:]
     boxes = np.array([labels[box].shape for box in ndimage.find_objects(labels)])
-    # Black blood or a rib's shadow can cut the sector in pieces. Banners and scales are thin, or rectangles.
-    pieces = (areas > 0.1 * areas.max()) & (areas < 0.9 * boxes.prod(axis=1))
-    pieces &= boxes.min(axis=1) > 0.15 * min(peak.shape)
-    pieces[areas.argmax()] = True
-    # Removing the strokes took the sector's corners too.
-    return ndimage.maximum_filter(np.append(False, pieces)[labels], 2 * stroke - 1) & lit
+    # Banners, menus and scales are rectangles, or thin.
+    furniture = (areas > 0.9 * boxes.prod(axis=1)) | (boxes.min(axis=1) < 0.15 * min(broad.shape))
+    pieces = (areas > 0.1 * areas.max()) & ~furniture
+    if not pieces.any():
+        pieces[areas.argmax()] = True
+    return np.append(False, pieces)[labels]
 
 
 def _hull(marked: Array, step: int, shape: tuple[int, ...]) -> Array:
