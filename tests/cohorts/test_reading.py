@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cardiopipe.cohorts import reading
 from cardiopipe.cohorts.known import KNOWN
 from cardiopipe.cohorts.reading import read_table
 from cardiopipe.core.errors import UserError
@@ -192,6 +191,6 @@ def test_missing_and_oversized_files(read, tmp_path, monkeypatch):
         read_table(tmp_path / "absent.csv")
     with pytest.raises(UserError, match="is a folder"):
         read_table(tmp_path)
-    monkeypatch.setattr(reading, "MAX_BYTES", 10)
+    monkeypatch.setattr("cardiopipe.cohorts.limits.MAX_BYTES", 10)
     with pytest.raises(UserError, match="over the limit"):
         read(CLEAN)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cardiopipe.cohorts.cells import find_columns, first_row, spell, token
 from cardiopipe.cohorts.keys import cell_keys, content_keys
+from cardiopipe.cohorts.limits import check_levels
 from cardiopipe.cohorts.names import SITE_WORDS, name_words
 from cardiopipe.cohorts.numbers import read_numbers
 from cardiopipe.cohorts.times import read_sites, read_times
@@ -37,6 +38,7 @@ def read_features(frame: pd.DataFrame, schema: Schema) -> Array:
 
 def read_cohort(frame: pd.DataFrame, schema: Schema) -> Cohort:
     """The table's patients, in an order that does not depend on the file's."""
+    check_levels(schema)
     schema = without_absent_roles(schema, frame, ("time", "site"))
     columns = required_columns(frame, schema.columns, schema)
     values, _ = read_cells(frame, schema)

@@ -3,10 +3,12 @@
 import csv
 import io
 import re
+import zlib
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
+from zipfile import BadZipFile
 
 import chardet
 import pyarrow as pa
@@ -16,11 +18,11 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from cardiopipe.cohorts.catalogue.entry import Layout
 from cardiopipe.cohorts.cells import MISSING, name_key
+from cardiopipe.cohorts.limits import check_shape, check_sheets
 from cardiopipe.core.errors import UserError
 
 HEAD_ROWS = 60
 SNIFFED_CHARACTERS = 50_000
-MAX_COLUMNS = 2_000
 # Unicode, and one Windows code page for each script: a table has too few letters to tell Latin ones apart.
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
@@ -47,6 +49,8 @@ class Grid:
 
 def text_grid(path: Path, expected: set[str], layouts: list[Layout]) -> Grid:
     data = path.read_bytes()
+    lines = max(data.count(b"\n"), data.count(b"\r")) - 1
+    check_shape(path, lines, 1)
     encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise _no_table(path)
@@ -82,6 +86,7 @@ def text_grid(path: Path, expected: set[str], layouts: list[Layout]) -> Grid:
     names, header_line = head[at]
     widths = Counter(len(row) for row, _ in head[at + 1 :] if "".join(row).strip())
     width = widths.most_common(1)[0][0] if widths else len(names)
+    check_shape(path, lines, width)
     start = 0
     for _ in range(header_line):
         start = data.index(b"\n", start) + 1
@@ -99,12 +104,13 @@ def text_grid(path: Path, expected: set[str], layouts: list[Layout]) -> Grid:
 def workbook_grid(path: Path, expected: set[str]) -> Grid:
     """The one sheet that holds a table or, among several, the one with most of the expected columns."""
     try:
+        check_sheets(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = {
                 name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
                 for name in book.sheet_names
             }
-    except CalamineError:
+    except (CalamineError, BadZipFile, zlib.error, RuntimeError):
         raise _no_table(path) from None
     matches = {
         name: len(expected.intersection(name_key(cell) for row in rows[:HEAD_ROWS] for cell in row))
@@ -122,11 +128,6 @@ def workbook_grid(path: Path, expected: set[str]) -> Grid:
     rows = [[_cell_text(cell) for cell in row] for row in sheets[best[0]]]
     at = _header_row(path, rows[:HEAD_ROWS], expected)
     return Grid(rows[at], _columns(rows[at + 1 :], len(rows[at])))
-
-
-def check_width(path: Path, columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise UserError(f"{path.name} has more than {MAX_COLUMNS:,} columns. Keep those that you need.")
 
 
 def _no_table(path: Path) -> UserError:
@@ -152,7 +153,7 @@ def _words_and_numbers(row: list[str]) -> tuple[set[str], int]:
 
 def _header_row(path: Path, rows: list[list[str]], expected: set[str]) -> int:
     """The first row with most of the expected names, or else with most words. A title has fewer."""
-    check_width(path, max(map(len, rows), default=0))
+    check_shape(path, len(rows), max(map(len, rows), default=0))
     counts = [_words_and_numbers(row) for row in rows]
     ranks = [(len(words & expected), len(words)) for words, _ in counts]
     at = ranks.index(max(ranks))

@@ -16,18 +16,16 @@ import pyarrow.parquet as pq
 
 from cardiopipe.cohorts.catalogue.entry import Layout
 from cardiopipe.cohorts.cells import MISSING, name_key, tidy
-from cardiopipe.cohorts.grids import Grid, check_width, text_grid, workbook_grid
+from cardiopipe.cohorts.grids import Grid, text_grid, workbook_grid
 from cardiopipe.cohorts.kinds import IDENTIFIER
 from cardiopipe.cohorts.known import KNOWN
+from cardiopipe.cohorts.limits import check_shape, check_size, check_unpacked
 from cardiopipe.cohorts.names import SURE, is_named, may_name_an_id
 from cardiopipe.cohorts.numbers import BOUND, Numbers
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Schema
 
-MAX_BYTES = 1_000_000_000
-MAX_WORKBOOK_BYTES = 100_000_000
-MAX_PARQUET_CELLS = 250_000_000
 PARQUET_START = b"PAR1"
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
@@ -49,9 +47,7 @@ def read_table(path: Path | str, schema: Schema | None = None, ids: Iterable[str
             raise UserError(f"{path} is a folder. Name the table's file.")
         with path.open("rb") as file:
             start = file.read(4)
-        limit = MAX_WORKBOOK_BYTES if start in WORKBOOK_STARTS else MAX_BYTES
-        if path.stat().st_size > limit:
-            raise UserError(f"{path.name} is over the limit of {limit / 1e6:,.0f} MB. Split it.")
+        check_size(path, start in WORKBOOK_STARTS)
         if start == PARQUET_START:
             frame = _read_parquet(path)
         elif start in WORKBOOK_STARTS:
@@ -92,9 +88,7 @@ def _layouts(schema: Schema | None) -> list[Layout]:
 def _read_parquet(path: Path) -> pd.DataFrame:
     try:
         with pq.ParquetFile(path) as file:
-            check_width(path, file.metadata.num_columns)
-            if file.metadata.num_rows * file.metadata.num_columns > MAX_PARQUET_CELLS:
-                raise UserError(f"{path.name} is over the limit of {MAX_PARQUET_CELLS:,} cells. Split it.")
+            _check_parquet(path, file.metadata)
             table = file.read()
     except pa.ArrowException:
         raise UserError(f"{path.name} is a damaged Parquet file. Export it again.") from None
@@ -107,6 +101,19 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     table = table.select(flat)
     names = _checked_names(path, table.column_names)
     return table.rename_columns(names).to_pandas(ignore_metadata=True, integer_object_nulls=True)
+
+
+def _check_parquet(path: Path, about: pq.FileMetaData) -> None:
+    check_shape(path, about.num_rows, about.num_columns)
+    check_unpacked(path, sum(about.row_group(each).total_byte_size for each in range(about.num_row_groups)))
+    # A text that repeats is stored once, so that size may be a thousandth of what the cells will take.
+    texts = [column.path for column in about.schema if column.physical_type == "BYTE_ARRAY"]
+    size = 0
+    with pq.ParquetFile(path, read_dictionary=texts) as file:
+        for batch in file.iter_batches(columns=texts):
+            for cells in filter(lambda cells: pa.types.is_dictionary(cells.type), batch.columns):
+                size += pc.sum(pc.binary_length(cells.dictionary).take(cells.indices), min_count=0).as_py()
+            check_unpacked(path, size)
 
 
 def _checked_names(path: Path, names: list[str]) -> list[str]:
