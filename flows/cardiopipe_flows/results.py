@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cardiopipe.core.workspace import Workspace
+from cardiopipe.registry.manifest import DamagedError, is_intact
 from cardiopipe.registry.store import Registry
 
 
@@ -29,14 +30,20 @@ class Result:
 
 
 def forget_stale_receipts(folder: Workspace, studies: Iterable[str]) -> None:
-    """Drops receipts that a deletion, promotion or rollback has outdated, so that `register` runs again."""
+    """Drops receipts that damage, a promotion or a rollback has outdated, so that `register` runs again."""
     for study in studies:
         file, registry = _receipt(folder, study), Registry(folder.registry(study))
-        if file.exists():
-            receipt = json.loads(file.read_bytes())
-            holder = champion.version if (champion := registry.champion()) else None
-            if receipt["champion"] != holder or receipt["version"] not in registry.versions():
-                file.unlink()
+        if file.exists() and not _holds(file, registry):
+            file.unlink()
+
+
+def _holds(file: Path, registry: Registry) -> bool:
+    try:
+        receipt = json.loads(file.read_bytes())
+        holder = champion.version if (champion := registry.champion()) else None
+    except (ValueError, DamagedError):
+        return False
+    return receipt["champion"] == holder and is_intact(registry.path(receipt["version"]))
 
 
 def _receipt(folder: Workspace, study: str) -> Path:

@@ -1,11 +1,10 @@
 """A study's stored models and its changes of champion, as the terminal shows them."""
 
-import json
 from datetime import UTC, datetime
 
 from cardiopipe.cohorts.keys import sampling_units
 from cardiopipe.core.errors import UserError
-from cardiopipe.registry.manifest import MANIFEST, METRICS, REFERENCE, Manifest, Reference
+from cardiopipe.registry.manifest import MANIFEST, REFERENCE, Manifest, Reference, verified_metrics
 from cardiopipe.registry.store import Registry
 from cardiopipe_flows.terminal import show_table, shown_path
 
@@ -32,7 +31,7 @@ def _version(registry: Registry, version: int) -> tuple[str, ...]:
         manifest = Manifest.verified(folder)
     except UserError:
         return str(version), f"{status} unreadable".strip()
-    metrics = json.loads((folder / METRICS).read_bytes())
+    metrics = verified_metrics(folder)
     cohort = Reference.load(folder / REFERENCE).cohort
     patients = len(set(sampling_units(cohort).tolist()))
     return (

@@ -2,6 +2,7 @@ import json
 
 from cardiopipe.registry.store import Registry
 from cardiopipe_flows.results import forget_stale_receipts
+from tests.flows.toy.stage import store_empty
 
 
 def test_a_receipt_is_dropped_once_the_champion_is_another(toy):
@@ -12,7 +13,7 @@ def test_a_receipt_is_dropped_once_the_champion_is_another(toy):
     receipt.parent.mkdir(parents=True)
     receipt.write_text(json.dumps({"version": 2, "champion": 2}))
     for version, kept in ((2, True), (1, False)):
-        registry.path(version).mkdir(parents=True)
+        store_empty(registry.path(version))
         registry.promote(version, "Chosen.")
         forget_stale_receipts(toy, ["statlog"])
         assert receipt.exists() == kept

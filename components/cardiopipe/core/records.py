@@ -1,5 +1,6 @@
 """Immutable typed records, and their storage without pickle."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -42,3 +43,8 @@ class Record(BaseModel):
                 object_hook=lambda node: file.get_tensor(node["$array"]) if "$array" in node else node,
             )
         return cls.model_validate(tree)
+
+
+def checksum(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

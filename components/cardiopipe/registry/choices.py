@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from cardiopipe.core.errors import UserError
-from cardiopipe.registry.manifest import Manifest, is_intact
+from cardiopipe.registry.manifest import Manifest, can_open
 from cardiopipe.registry.store import Promotion, Registry
 
 
@@ -30,7 +30,7 @@ def roll_back(registry: Registry, reason: str = "") -> Promotion:
                     pass
             line.append(each.version)
         for version in reversed(line):
-            if version != line[-1] and is_intact(registry.path(version)):
+            if version != line[-1] and can_open(registry.path(version)):
                 return _choose(
                     registry, version, "rollback", reason or f"Rolled back from version {line[-1]}."
                 )
@@ -54,7 +54,7 @@ def _choose(registry: Registry, version: int, by: Literal["promote", "rollback"]
         passed_over.add(history[-1].version)
     elif not history or version >= history[-1].version:
         passed_over.clear()
-    folders = filter(is_intact, map(registry.path, passed_over))
+    folders = filter(can_open, map(registry.path, passed_over))
     promotion = Promotion(
         version=version,
         time=datetime.now(UTC),

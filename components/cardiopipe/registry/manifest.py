@@ -1,13 +1,12 @@
 """What describes a bundle, readable without loading its model."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Self
 
 from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.errors import UserError
-from cardiopipe.core.records import Array, Record
+from cardiopipe.core.records import Array, Record, checksum
 
 FORMAT = 1
 MANIFEST, MODEL, REFERENCE, METRICS = (
@@ -21,6 +20,10 @@ REPORT, PARAMS = "report.html", "params.json"
 
 class DamagedError(UserError):
     """A stored file is absent, or is not as it was written."""
+
+
+class NewerError(UserError):
+    """A later release wrote it."""
 
 
 class Reference(Record):
@@ -42,18 +45,19 @@ class Manifest(Record):
 
     @classmethod
     def verified(cls, folder: Path) -> Self:
-        cure = "Restore the folder from a backup, or delete it and train the study again."
+        cure = _cure(folder)
         try:
             tree = json.loads((folder / MANIFEST).read_bytes())
             if tree["format"] > FORMAT:
-                raise UserError(
+                raise NewerError(
                     f"The model in {folder} has format {tree['format']}, "
                     f"and this release reads up to {FORMAT}. Upgrade cardiopipe."
                 )
             manifest = cls.model_validate(tree)
-            altered = [
-                name for name, expected in manifest.checksums.items() if checksum(folder / name) != expected
-            ]
+            # A manifest that has lost a file's checksum is incomplete too.
+            held = [name for name in (MODEL, REFERENCE, METRICS) if (folder / name).exists()]
+            names = dict.fromkeys([*manifest.checksums, *held])
+            altered = [name for name in names if checksum(folder / name) != manifest.checksums[name]]
         except (FileNotFoundError, IsADirectoryError, ValueError, LookupError, TypeError):
             raise DamagedError(f"The model in {folder} is incomplete. {cure}") from None
         if altered:
@@ -69,6 +73,24 @@ def is_intact(folder: Path) -> bool:
     return True
 
 
-def checksum(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+def can_open(folder: Path) -> bool:
+    """Unlike `is_intact`, this also passes over a version that a later release wrote."""
+    try:
+        return is_intact(folder)
+    except NewerError:
+        return False
+
+
+def verified_metrics(folder: Path) -> dict[str, float]:
+    Manifest.verified(folder)
+    return json.loads((folder / METRICS).read_bytes())
+
+
+def _cure(folder: Path) -> str:
+    if folder.parent.name != "versions":
+        return "Restore the folder from a backup, or delete it and train the study again."
+    study = folder.parent.parent.name
+    return (
+        f"If it is the champion, `cardiopipe rollback {study}` returns to the one before. "
+        f"Or restore the folder from a backup, or `cardiopipe run {study}` to store the model again."
+    )

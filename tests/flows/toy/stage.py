@@ -61,6 +61,11 @@ def evaluate(study, params):
     )
 
 
+def store_empty(folder):
+    manifest = {"format": 1, "identity": "", "patients": "", "lineage": {}, "checksums": {}}
+    write(folder / "manifest.json", json.dumps(manifest))
+
+
 def register(study, params):
     from cardiopipe.registry.store import Registry
 
@@ -69,7 +74,7 @@ def register(study, params):
     reason = "It is better." if promoted else "It is provisional."
     with registry.locked():
         version = len(registry.versions()) + 1
-        registry.path(version).mkdir()
+        store_empty(registry.path(version))
         if promoted:
             registry.promote(version, reason)
     champion = registry.champion() and registry.champion().version

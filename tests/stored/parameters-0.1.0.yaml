@@ -1,0 +1,263 @@
+# Every setting of the pipeline. docs/parameters.md has the full reference.
+
+code: components/cardiopipe # the library, whose files the stages depend on
+python: python # the command that runs the stages
+seed: 0 # the same data and seed give the same result
+
+# A study is a cohort and a recipe. `cardiopipe add` writes one; so can you.
+#   source:   your file or, for a known cohort, the folder that is searched before any download
+#   external: cohorts to validate on and to watch for drift
+studies:
+  cleveland:
+    cohort: cleveland
+    recipe: auto
+    source: data/public
+    external: [hungarian, switzerland, long-beach]
+  statlog:
+    cohort: statlog
+    recipe: gan
+    source: data/public
+    external: []
+  # The other known cohorts. Remove a line's `#` to turn it on.
+  # kaggle-cardio: {cohort: kaggle-cardio, recipe: auto, source: data/public, external: []}
+  # uci-echo: {cohort: uci-echo, recipe: auto, source: data/public, external: []}
+  # uci-heart: {cohort: uci-heart, recipe: auto, source: data/public, external: []}
+  # hungarian: {cohort: hungarian, recipe: auto, source: data/public, external: []}
+  # switzerland: {cohort: switzerland, recipe: auto, source: data/public, external: []}
+  # long-beach: {cohort: long-beach, recipe: auto, source: data/public, external: []}
+
+split:
+  folds: 5 # outer folds; the others serve as each one's inner folds
+  stop_share: 0.15 # share of each training set that is kept for early stopping
+  search_rows: 10000 # a larger cohort is searched on one inner fold and this many rows
+
+gate:
+  auc_margin: 0.005 # a challenger may trail the champion's AUC by this much
+  calibration_margin: 0.02 # and its calibration error may exceed the champion's by this much
+  noise_allowance: 0.015 # on a small cohort, sampling noise may widen each margin by at most this
+  manual: false # true: only `cardiopipe promote` changes the champion
+  provisional: false # true: store the model, but never displace a champion
+
+predict:
+  min_usable: 0.5 # a row with a smaller share of usable fields gets no risk
+
+monitor:
+  false_alarms: 0.01 # the most that undrifted batches may alarm, over all columns
+  min_effect: 0.1 # the least distance between distributions (0 to 1) that counts as drift
+  min_rows: 30 # a smaller batch gets no verdict
+
+feed: # files dropped in data/incoming/STUDY/
+  settle_seconds: 5 # a file is read once it has been unchanged for this long
+  follow_up_days: 0 # a row is held back until this long after its time
+  window_rows: 60 # small files are pooled until there are this many rows to judge
+  silence_days: 7 # alert when a feed has brought nothing for this long
+  calm_windows: 3 # an episode of drift ends after this many windows without it
+  notify: [] # Prefect notification blocks that get the alerts, as TYPE/NAME
+
+schedule: # used by `cardiopipe up`; a cron line, or null for none
+  retrain: "0 2 * * *" # trains only what has changed
+  monitor: "0 * * * *" # takes in new files and looks for drift
+  timezone: UTC # of both
+  work_pool: null # a Prefect work pool to run on, in place of `up`'s own worker
+
+compute: # these change where work runs, and never a result
+  dask: null # the address of a Dask scheduler, to train stacks on its workers
+  optuna_storage: null # a database URL, to keep the tuning trials there
+
+quick: # `run --quick` lowers these settings of every recipe to at most:
+  select.evaluations: 40
+  augment.steps: 150
+  tune.trials: 10
+  tune.epochs: 10
+  tune.patience: 2
+  train.repeats: 1
+  evaluate.resamples: 200
+
+# A step's `use` is never, always, or search (tuning decides, in each fold).
+# A network's setting is a value, a list of choices, or a range {low, high, step or log}.
+recipes:
+  auto: # the best model that we can build; each paper's step is used only where it helps
+    prepare:
+      derive: true # add BMI and mean arterial pressure where their sources exist
+    encode:
+      categories: one-hot # or ordinal
+      scale: z-score # or min-max
+    cluster:
+      use: search
+      clusters: 6 # K-modes' k
+      restarts: 5 # the cheapest of these is kept
+    select:
+      use: search
+      sampler: hho # docs/samplers.md lists them
+      evaluations: 160 # masks tried in each training set
+      masks: 2 # best masks that tuning may pick from
+    augment:
+      use: search
+      method: gan # or smote
+      ratio: 2.0 # most synthetic rows per real row
+      steps: 600 # GAN minibatches
+    reduce:
+      use: search
+      components: 0.9 # a count, or the share of variance to keep
+    tune:
+      sampler: hho
+      trials: 30 # candidates for each network in each fold
+      epochs: 60 # at most
+      patience: 8 # epochs without gain before a network stops
+      compare: [dense] # the networks to train; inner folds pick the one to serve
+      networks:
+        dense:
+          architecture: dense
+          width: {low: 16, high: 64, step: 8} # first hidden layer
+          width2: [0, 32] # second hidden layer; 0 is none
+          activation: relu
+          dropout: {low: 0.0, high: 0.5}
+          learning_rate: {low: 0.001, high: 0.02, log: true}
+          weight_decay: {low: 0.001, high: 1.0, log: true}
+    train:
+      repeats: 4 # seeds of the tuned network that are averaged
+      blend: [logistic, boosted] # models that are blended with the network
+      ablate: [cluster, select, augment, reduce] # steps whose worth is measured
+      threshold: prevalence # the risk from which the prediction is 1: that of the inner folds, or a number
+    evaluate:
+      baselines: [] # beside logistic regression and boosted trees
+      resamples: 1000 # bootstrap samples behind each interval
+
+  gan: # Sarra et al. 2022: conditional GAN, PCA, then a 1D-CNN or a Bi-LSTM
+    prepare:
+      derive: false
+    encode:
+      categories: ordinal
+      scale: z-score
+    cluster:
+      use: never
+    select:
+      use: never
+    augment:
+      use: always
+      method: gan
+      ratio: 2.0
+      steps: 600
+    reduce:
+      use: always
+      components: 5
+    tune:
+      sampler: random # as in the paper
+      trials: 10
+      epochs: 40
+      patience: 6
+      compare: [cnn] # [cnn, bilstm] trains both
+      networks:
+        cnn:
+          architecture: cnn
+          width: {low: 8, high: 64, step: 8} # filters of the first convolution
+          width2: 8 # and of the second
+          kernel: [3, 5]
+          head: {low: 16, high: 128, step: 16} # dense layer before the output
+          activation: [elu, relu, tanh]
+          learning_rate: {low: 0.0001, high: 0.01, log: true}
+        bilstm:
+          architecture: bilstm
+          width: {low: 16, high: 128, step: 16} # units in each direction
+          width2: 48
+          readout: all # the head reads every step
+          head: 48
+          activation: [elu, relu, tanh]
+          dropout: 0.7
+          learning_rate: {low: 0.0001, high: 0.01, log: true}
+    train:
+      repeats: 4
+      blend: []
+      ablate: [augment, reduce]
+      threshold: prevalence
+    evaluate:
+      baselines: [svm, ann]
+      resamples: 1000
+
+  hho: # Scientific Reports 2025: bins, K-modes, Harris hawks selection, SMOTE, and five networks
+    prepare:
+      derive: true
+    encode:
+      categories: ordinal
+      scale: min-max
+      bin: true # numbers become their bins
+      keep_sources: false # BMI and mean pressure replace the columns that they come from
+      trim: 0.02 # training rows in either tail of those columns are left out
+    cluster:
+      use: always
+      clusters: 8
+      restarts: 5
+    select:
+      use: always
+      sampler: hho
+      evaluations: 260
+      error: balanced # the mean of the two classes' error rates; or brier
+      size_weight: 0.01 # the weight of a mask's size against its error
+    augment:
+      use: always
+      method: smote # up to parity of the classes
+      neighbours: 5
+    reduce:
+      use: never
+    tune: # the paper fixes every setting, so inner folds only pick the network
+      epochs: 200
+      patience: 3
+      compare: [mlp, cnn, lstm, bilstm, gru]
+      networks:
+        mlp: {architecture: dense, width: 128, width2: 64, activation: selu, dropout: 0.2, weight_decay: 0.004, learning_rate: 0.003}
+        cnn: {architecture: cnn, width: 32, kernel: 3, pool: true, head: 64, activation: selu, dropout: 0.3, weight_decay: 0.004, learning_rate: 0.003, batch_size: 64}
+        lstm: {architecture: lstm, width: 50, width2: 25, weight_decay: 0.004, learning_rate: 0.01, batch_size: 64}
+        bilstm: {architecture: bilstm, width: 50, width2: 25, dropout: 0.2, weight_decay: 0.004, learning_rate: 0.01, batch_size: 64}
+        gru: {architecture: gru, width: 128, width2: 64, batch_norm: true, head: 128, dropout: 0.3, learning_rate: 0.003, batch_size: 64}
+    train:
+      repeats: 1
+      blend: []
+      ablate: []
+      threshold: prevalence
+    evaluate:
+      baselines: [] # the five networks are each other's baselines
+      resamples: 1000
+
+  dcfnn: # Scientific Reports 2025: arithmetic selection, a convolutional fuzzy network, stork tuning
+    prepare:
+      derive: false
+    encode:
+      categories: ordinal
+      scale: z-score
+    cluster:
+      use: never
+    select:
+      use: always
+      sampler: aoa
+      evaluations: 260
+      error: balanced
+    augment:
+      use: never
+    reduce:
+      use: never
+    tune:
+      sampler: stork
+      population: 5 # agents of the sampler
+      trials: 15
+      objective: balanced # or log-loss
+      epochs: 50
+      patience: 4
+      compare: [fuzzy]
+      networks:
+        fuzzy:
+          architecture: fuzzy
+          width: {low: 8, high: 64, step: 8} # filters of the first convolution; the second has twice as many
+          sets: {low: 2, high: 7} # fuzzy sets for each input
+          head: 64
+          dropout: {low: 0.0, high: 0.6}
+          optimizer: sgd # or adam
+          learning_rate: {low: 0.0001, high: 0.1, log: true}
+          batch_size: [64, 128, 256, 512]
+    train:
+      repeats: 1
+      blend: []
+      ablate: [select]
+      threshold: prevalence
+    evaluate:
+      baselines: [linear-svm, svm, forest, knn, bagging]
+      resamples: 1000
