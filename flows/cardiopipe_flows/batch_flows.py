@@ -12,7 +12,7 @@ from prefect.artifacts import create_markdown_artifact, create_table_artifact
 from prefect.states import Completed, State
 from pydantic import Field
 
-from cardiopipe.core.errors import UserError
+from cardiopipe.core.errors import UserError, storage_explained
 from cardiopipe.core.params import load_params
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.replication.run import PAPERS
@@ -43,7 +43,8 @@ def predict(
         out = workspace.root / output if output else _new_output(workspace, study, source)
         if out.exists():
             raise UserError(f"{out} exists, and would be overwritten. Choose another output.")
-        scored = predict_file(study, source, out, workspace=workspace)
+        with storage_explained():
+            scored = predict_file(study, source, out, workspace=workspace)
     except UserError as error:
         return failed(error)
     summary = {"File": str(out), "Rows": len(scored), "With a risk": int(scored["risk"].notna().sum())}

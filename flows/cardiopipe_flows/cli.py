@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from cardiopipe.core.errors import UserError
+from cardiopipe.core.errors import UserError, storage_explained
 from cardiopipe_flows.commands import cohorts, models, research, running, watching
 from cardiopipe_flows.dvc_calls import StageError
 
@@ -40,7 +40,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
-        app()
+        with storage_explained():
+            app()
     except UserError as error:
         _stop(str(error), 2)
     except OSError as error:

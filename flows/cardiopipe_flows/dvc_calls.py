@@ -7,11 +7,12 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from cardiopipe.core.errors import UserError
+from cardiopipe.core.workspace import Workspace
 from cardiopipe.stages.__main__ import USER_ERROR_PREFIX, USER_ERROR_STATUS
 from cardiopipe_flows.leash import Leash
 
@@ -19,6 +20,9 @@ PYTHON = (sys.executable, "-P", "-m")
 DVC = (*PYTHON, "dvc", "--wait-for-lock")
 KEPT_LINES = 100
 KILLED = ("-9", "137")
+BLOCKED = "is busy, it is being blocked by"
+BUSY = "A DVC command is running this study in the workspace. Wait until it ends, and run again."
+FOOTER = "Having any troubles?"
 # What DVC says about itself, among the lines of the stage.
 CHATTER = re.compile(
     r"Running stage '|> |(Updating|Generating) lock file|To track the changes|\tgit add |To enable auto"
@@ -55,7 +59,15 @@ def environment() -> dict[str, str]:
 def read_graph(folder: Path, studies: Sequence[str]) -> list[Stage]:
     """The stages that the studies need, or every stage if none is named."""
     answer = _ask([*PYTHON, "cardiopipe_flows.survey", *studies], folder)
-    return [Stage(**stage) for stage in json.loads(answer.splitlines()[-1])]
+    stages = [Stage(**stage) for stage in json.loads(answer.splitlines()[-1])]
+    return [replace(stage, changed=stage.changed or _is_outdated(stage.name, folder)) for stage in stages]
+
+
+def _is_outdated(name: str, folder: Path) -> bool:
+    from cardiopipe.stages.inputs import is_outdated
+
+    stage, _, study = name.partition("@")
+    return bool(study) and is_outdated(Workspace(folder), study, stage)
 
 
 def cache_folder(folder: Path) -> Path:
@@ -64,8 +76,14 @@ def cache_folder(folder: Path) -> Path:
 
 def reproduce(stage: str, folder: Path, leash: Leash, show: Callable[[str], None]) -> Ending:
     """Bring one stage up to date, handing `show` each line that it prints, as far as any error."""
+    ending = _repro(stage, folder, leash, show)
+    # After an edit at the wrong moment, DVC holds an older result for fresh, in its run cache too.
+    return _repro(stage, folder, leash, show, "--force") if _is_outdated(stage, folder) else ending
+
+
+def _repro(stage: str, folder: Path, leash: Leash, show: Callable[[str], None], *options: str) -> Ending:
     process = leash.start(
-        [*DVC, "repro", "--single-item", stage],
+        [*DVC, "repro", *options, "--single-item", stage],
         cwd=folder,
         env=environment(),
         stdout=subprocess.PIPE,
@@ -100,15 +118,17 @@ def _failure(stage: str, output: str) -> Exception:
     message = re.search(f"^{USER_ERROR_PREFIX}(.*)", output, re.MULTILINE | re.DOTALL)
     if message and status == str(USER_ERROR_STATUS):
         return UserError(f"{stage}: {message[1]}")
+    if BLOCKED in output:
+        return UserError(BUSY)
     if status in KILLED:
         return StageError(f"{stage} was killed, most likely for lack of memory. Free some, and run again.")
-    return StageError(f"{stage} crashed. Its last output:\n{output}")
+    return StageError(f"{stage} crashed. Its last output:\n{output.partition(FOOTER)[0].rstrip()}")
 
 
 def _ask(command: Sequence[str], folder: Path) -> str:
     done = subprocess.run(command, cwd=folder, env=environment(), capture_output=True, text=True)
     if done.returncode == USER_ERROR_STATUS:
-        raise UserError(done.stderr.strip())
+        raise UserError(BUSY if BLOCKED in done.stderr else done.stderr.strip())
     if done.returncode:
-        raise StageError(f"DVC could not read {folder}:\n{done.stderr.strip()}")
+        raise StageError(f"DVC could not read {folder}:\n{done.stderr.partition(FOOTER)[0].strip()}")
     return done.stdout

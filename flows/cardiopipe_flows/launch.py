@@ -35,6 +35,7 @@ def launch(
             stack.enter_context(server.temporary_server(workspace))
         from cardiopipe_flows.training import train
 
-        state = train(request.named, quick, dict(overrides), str(workspace.root), return_state=True)
-        results: Any = state.result()
+        with server.loss_explained():
+            state = train(request.named, quick, dict(overrides), str(workspace.root), return_state=True)
+            results: Any = state.result()
     return list(results)

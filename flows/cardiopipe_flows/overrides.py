@@ -18,6 +18,8 @@ from cardiopipe.core.workspace import Workspace
 
 Tree = dict[str, Any]
 Place = tuple[str, ...]
+# `python` is shell text and `code` is what runs, so neither may come from a form.
+FIXED = ("quick", "python", "code")
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ def _lower(tree: Tree, params: Params) -> None:
 
 
 def _assign(tree: Tree, params: Params, key: str, value: Any) -> None:
-    if (key == "gate.provisional" and value is not True) or key.partition(".")[0] == "quick":
+    if (key == "gate.provisional" and value is not True) or key.partition(".")[0] in FIXED:
         raise UserError(f"{key} cannot be set for one run. Change it in params.yaml.")
     # The model supplies the settings that the file leaves at their defaults.
     places = {".".join(place): place for place in (*_places(params.model_dump()), *_places(tree))}

@@ -14,7 +14,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
-from cardiopipe.core.errors import UserError
+from cardiopipe.core.errors import UserError, storage_explained
 from cardiopipe.core.workspace import Workspace
 from cardiopipe_flows.dvc_calls import PYTHON, StageError
 from cardiopipe_flows.folders import state_folder, turn
@@ -66,6 +66,21 @@ def check_reachable() -> None:
         raise UserError(
             f"The Prefect server at {configured_url()} cannot be used: {str(error).partition(chr(10))[0]}. "
             "Start it and check its credentials, or unset PREFECT_API_URL to run without it."
+        ) from None
+
+
+@contextmanager
+def loss_explained() -> Iterator[None]:
+    """Around a flow, whose stages do not need the server. Its start, its end and its artifacts do."""
+    import httpx
+
+    try:
+        with storage_explained():
+            yield
+    except httpx.HTTPError:
+        raise UserError(
+            f"The Prefect server at {configured_url()}, or its database, stopped answering during the run. "
+            "Start it if it is yours, and run again: the stages that finished are kept."
         ) from None
 
 

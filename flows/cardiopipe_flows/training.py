@@ -14,7 +14,7 @@ from prefect.states import Completed, Failed, State
 from prefect.utilities.annotations import opaque
 from pydantic import Field, PositiveInt
 
-from cardiopipe.core.errors import UserError
+from cardiopipe.core.errors import UserError, storage_explained
 from cardiopipe.core.recipe import SAMPLER_NAMES
 from cardiopipe.core.workspace import Workspace
 from cardiopipe_flows.artifacts import publish
@@ -51,7 +51,7 @@ def train(
         home = Workspace.find(workspace)
         changes = search_overrides(home, sampler, budget) | (overrides or {})
         request = check_request(home, studies or [], quick, changes)
-        with run_folder(request) as folder:
+        with storage_explained(), run_folder(request) as folder:
             _run_graph(plan(request, folder), folder.root, request.studies)
             results = [read_result(folder, request.workspace, study) for study in request.studies]
             for result in results:
@@ -75,7 +75,8 @@ def run_stage(stage: Stage, folder: Path, leash: Leash, fresh: bool) -> State:
     if stage.description:
         show(stage.description)
     try:
-        return Completed(name=reproduce(stage.name, folder, leash, show))
+        with storage_explained():
+            return Completed(name=reproduce(stage.name, folder, leash, show))
     except (UserError, StageError) as error:
         run_log.error("%s", error)
         return failed(error)

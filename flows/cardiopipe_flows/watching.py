@@ -12,7 +12,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.events import emit_event
 from prefect.states import Completed, Failed, State
 
-from cardiopipe.core.errors import UserError
+from cardiopipe.core.errors import UserError, storage_explained
 from cardiopipe.core.params import Params, load_params
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.feed.intake import take_in_study
@@ -51,9 +51,10 @@ def look(workspace: Workspace, params: Params, study: str) -> State:
     run_log = get_run_logger()
     problems = []
     try:
-        for file in take_in_study(workspace, params, study):
-            run_log.info("File %d, %s, is %s. %s", file.number, file.name, file.fate, file.reason)
-        watch_study(workspace, params, study)
+        with storage_explained():
+            for file in take_in_study(workspace, params, study):
+                run_log.info("File %d, %s, is %s. %s", file.number, file.name, file.fate, file.reason)
+            watch_study(workspace, params, study)
     except UserError as error:
         problems.append(f"{study}: {error}")
     if has_ledger(workspace, study):

@@ -85,9 +85,12 @@ def _validate(frame: pd.DataFrame, expectations: list[Any]) -> list[Any]:
     batch = asset.add_batch_definition_whole_dataframe("rows").get_batch({"dataframe": frame})
     for place, expectation in enumerate(expectations):
         expectation.meta = {"place": place}
-        expectation.catch_exceptions = False
     suite = gx.ExpectationSuite("schema", expectations)
     results = batch.validate(suite, result_format="BASIC").results
+    # A batch ignores `catch_exceptions`. It gives a check that crashed as failed, with a record per metric.
+    for result in results:
+        if result.exception_info.get("raised_exception", True):
+            raise RuntimeError(f"Great Expectations could not run {result.expectation_config.type}.")
     return sorted(results, key=lambda result: result.expectation_config.meta["place"])
 
 

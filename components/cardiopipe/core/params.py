@@ -32,13 +32,20 @@ def checked_name(name: str) -> str:
     return name
 
 
+def _checked_source(source: str) -> str:
+    """DVC would take a URL for a remote dependency, and call its host."""
+    if not source.strip() or re.search(r"^\s*[A-Za-z][\w+.-]*://|[\0\r\n]", source):
+        raise ValueError(f"{source!r} cannot be a source. Write the path of a file on this machine.")
+    return source
+
+
 Name = Annotated[str, AfterValidator(checked_name)]
 
 
 class Study(Settings):
     cohort: Name
     recipe: Name
-    source: str
+    source: Annotated[str, AfterValidator(_checked_source)]
     external: tuple[Name, ...]
     # In place of `feed.follow_up_days`.
     follow_up_days: float | None = Field(None, ge=0)

@@ -2,10 +2,13 @@
 
 import logging
 import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from cardiopipe.core.errors import UserError
+from cardiopipe.core.errors import UserError, storage_explained
 
 # The flow tells a user's mistake from a crash by this status, and shows the text after this prefix.
 USER_ERROR_STATUS = 2
@@ -27,30 +30,37 @@ def run_stage(stage: str, study: str) -> None:
     from cardiopipe.core.workspace import Workspace
     from cardiopipe.stages import dispatch
     from cardiopipe.stages.context import Context
-    from cardiopipe.stages.inputs import fingerprint
+    from cardiopipe.stages.inputs import guarded
 
     workspace = Workspace(Path.cwd())
     context = Context(workspace, load_params(workspace.params), study, stage)
-    before = fingerprint(context)
-    context.folder().mkdir(parents=True, exist_ok=True)
-    with on_cluster(context.params.compute.dask):
+    with guarded(context), on_cluster(context.params.compute.dask):
+        context.folder().mkdir(parents=True, exist_ok=True)
         dispatch.run(context)
-    if fingerprint(Context(workspace, load_params(workspace.params), study, stage)) != before:
-        raise UserError(f"The settings or data of '{study}' changed while {stage} was running. Run it again.")
 
 
-def main() -> None:
+@contextmanager
+def as_stage() -> Iterator[None]:
+    """Around all that a stage's process does."""
+    from cardiopipe.core.lifetime import end_with_runner
+
+    end_with_runner()
     os.environ.update(ENVIRONMENT)
     log = logging.getLogger("cardiopipe")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
-        run_stage(*sys.argv[1:])
+        with storage_explained():
+            yield
     except UserError as error:
         print(f"{USER_ERROR_PREFIX}{error}", file=sys.stderr)
         sys.exit(USER_ERROR_STATUS)
+    except SystemExit as stop:
+        # Lightning answers SIGTERM by exiting with status 0, and DVC would record the unfinished stage.
+        sys.exit(stop.code or 128 + signal.SIGTERM)
 
 
 if __name__ == "__main__":
-    main()
+    with as_stage():
+        run_stage(*sys.argv[1:])

@@ -1,0 +1,34 @@
+"""Where a library would pass a failure off as a result."""
+
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+TERMINATED = """
+import os, signal
+from cardiopipe.models.lightning_loop import StackModule
+from cardiopipe.stages.__main__ import as_stage
+
+class Terminated(StackModule):
+    def training_step(self, epoch):
+        os.kill(os.getpid(), signal.SIGTERM)
+
+with as_stage():
+    Terminated(seed=0).run(epochs=5)
+"""
+
+
+@pytest.mark.slow
+def test_a_stage_that_is_terminated_while_it_trains_does_not_succeed():
+    assert subprocess.run([sys.executable, "-c", TERMINATED]).returncode in (143, -15)
+
+
+def test_an_expectation_that_crashes_is_not_blamed_on_the_table():
+    from great_expectations.expectations import ExpectColumnValuesToBeBetween
+
+    from cardiopipe.cohorts.expectations import _validate
+
+    with pytest.raises(RuntimeError, match="could not run"):
+        _validate(pd.DataFrame({"a": ["x", 1]}), [ExpectColumnValuesToBeBetween(column="a", min_value=0)])
