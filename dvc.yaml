@@ -59,7 +59,7 @@ stages:
   prepare:
     foreach: ${studies}
     do:
-      desc: Derive the features that need no other patient
+      desc: Derive features, cut windows, and simulate the radio network
       cmd: ${python} -m cardiopipe.stages prepare ${key}
       deps:
         - ${code}/core
@@ -71,6 +71,7 @@ stages:
         - ${code}/stages/prepare.py
         - artifacts/${key}/validate
       params:
+        - seed
         - recipes.${item.recipe}.prepare
       outs:
         - artifacts/${key}/prepare
@@ -99,7 +100,7 @@ stages:
   encode:
     foreach: ${studies}
     do:
-      desc: Fit imputation and scaling in each training set
+      desc: Fit imputation, scaling and deep features in each training set
       cmd: ${python} -m cardiopipe.stages encode ${key}
       deps:
         - ${code}/cohorts/folds.py
@@ -115,6 +116,7 @@ stages:
         - artifacts/${key}/prepare
         - artifacts/${key}/split
       params:
+        - seed
         - recipes.${item.recipe}.encode
       outs:
         - artifacts/${key}/encode
@@ -332,6 +334,7 @@ stages:
         - artifacts/${key}/evaluate
         - reports/${key}/predictions.csv
         - reports/${key}/model-card.html
+        - reports/${key}/network.json
         - reports/${key}/run.safetensors
         - reports/${key}/tables
         - reports/${key}/figures

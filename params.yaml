@@ -21,6 +21,7 @@ studies:
   # The other known cohorts. Remove a line's `#` to turn it on.
   # kaggle-cardio: {cohort: kaggle-cardio, recipe: auto, source: data/public, external: []}
   # uci-echo: {cohort: uci-echo, recipe: auto, source: data/public, external: []}
+  # newborn-vitals: {cohort: newborn-vitals, recipe: wban, source: data/public, external: []} # simulated
   # uci-heart: {cohort: uci-heart, recipe: auto, source: data/public, external: []}
   # hungarian: {cohort: hungarian, recipe: auto, source: data/public, external: []}
   # switzerland: {cohort: switzerland, recipe: auto, source: data/public, external: []}
@@ -65,6 +66,8 @@ compute: # these change where work runs, and never a result
   optuna_storage: null # a database URL, to keep the tuning trials there
 
 quick: # `run --quick` lowers these settings of every recipe to at most:
+  prepare.network.selection.evaluations: 60
+  encode.deep.epochs: 15
   select.evaluations: 40
   augment.steps: 150
   tune.trials: 10
@@ -261,6 +264,84 @@ recipes:
       threshold: prevalence
     evaluate:
       baselines: [linear-svm, svm, forest, knn, bagging]
+      resamples: 1000
+
+  wban: # Veerabaku et al. 2023: vital signs over a simulated radio network, deep features, a Bi-LSTM
+    prepare:
+      window: 12 # readings that make one row, if the cohort has a group and a time
+      network: # docs/recipes/wban.md says which of these numbers are assumptions
+        vitals: {hr: null, rr: null, spo2: null} # their columns; null finds one by its usual names
+        other_features: false # true: the model also gets the other columns, which cross no radio
+        patients: auto # adult or newborn; auto is newborn if most breathe 30 times a minute or more
+        thresholds: # a reading beyond these is critical; the threshold rule flags so many `signs`
+          newborn: {hr: {below: 100}, rr: {above: 53}, spo2: {below: 92}, signs: 3}
+          adult: {hr: {below: 50, above: 120}, rr: {below: 9, above: 24}, spo2: {below: 92}, signs: 1}
+        hubs: 8 # patients who send at once
+        channels: 79
+        rate_kbps: 485.7 # or 121.4, 242.9, 971.4
+        slots: 8 # TDMA slots after each beacon
+        slot_ms: 2.0
+        occupancy: [2, 5] # a channel's busy share follows this beta distribution; or one share for all
+        interference_db: [0, 10] # its power over the noise, from and to
+        snr_db: [6, 16] # of each hub on each channel, from and to
+        time_bandwidth: 50 # a sensing takes twice as many samples
+        false_alarms: 0.05 # the share of idle sensings that seem busy
+        sensings: 20 # of each channel
+        busy_limit: 0.5 # a channel that seems busier is no candidate
+        weights: {loss: 0.4, attempts: 0.2, delay: 0.2, instability: 0.2} # of the objective
+        sharing: 0.6 # the objective expects each further hub on a channel to scale success by this
+        slow_ms: 20 # and counts a delay up to this
+        attempts: 4 # a frame is dropped after so many
+        deadline_ms: 250 # or when its reading is this old
+        tampered: 0.0 # the share of arriving frames in which an attacker flips a bit
+        replayed: 0.0 # and that an attacker sends again
+        selection:
+          sampler: idox
+          evaluations: 260
+          refine: true # then move and swap hubs while that gains; false is the paper's method
+          compare: [dox, gwo, dragonfly, sailfish-tunicate, random] # for the report, at equal evaluations
+    encode:
+      categories: ordinal
+      scale: z-score
+      deep:
+        autoencoder: 8 # features from its code
+        cnn: 16 # and from the supervised 1D-CNN's last hidden layer
+        filters: 16
+        epochs: 50
+        batch_size: 32
+        learning_rate: 0.01
+    cluster:
+      use: never
+    select:
+      use: always
+      sampler: idox
+      evaluations: 260
+      proxy: neighbours # the five nearest score a mask; or logistic
+      error: balanced
+    augment:
+      use: never
+    reduce:
+      use: never
+    tune:
+      sampler: idox
+      population: 4
+      trials: 12
+      epochs: 30
+      patience: 4
+      compare: [bilstm]
+      networks:
+        bilstm:
+          architecture: bilstm
+          width: {low: 2, high: 255, log: true} # units in each direction
+          learning_rate: 0.01
+          batch_size: 64
+    train:
+      repeats: 2
+      blend: []
+      ablate: [select]
+      threshold: prevalence
+    evaluate:
+      baselines: [knn, ann]
       resamples: 1000
 
   echo: # echocardiograms: the fifth paper's classifiers, and U-Nets that measure the ejection fraction (EF)

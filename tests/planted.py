@@ -20,6 +20,16 @@ RECIPES = [
     if "scans" not in recipe["prepare"]
 ]
 
+# Sends three of the clinic's numbers as if they were vital signs, over channels that lose a tenth of them.
+ON_THE_AIR = {
+    "prepare.network.vitals": {"hr": "ap_lo", "rr": "age", "spo2": "weight"},
+    "prepare.network.other_features": True,
+    "prepare.network.attempts": 1,
+    "prepare.network.selection.compare": [],
+    "prepare.network.selection.evaluations": 20,
+    "encode.deep.epochs": 5,
+}
+
 
 def cohort_of(values, labels, columns=None, groups=None):
     columns = columns or [Column(name=f"x{i}", kind="number") for i in range(values.shape[1])]
@@ -62,7 +72,8 @@ def params_for(recipe, changes=()):
     """The checkout's parameters with one study, `s`. A change's key is a path from the recipe or the root."""
     tree = read_tree(CHECKOUT / "params.yaml")
     tree["studies"] = {"s": {"cohort": "planted", "recipe": recipe, "source": "none", "external": []}}
-    for key, value in dict(changes).items():
+    network = ON_THE_AIR if "network" in tree["recipes"][recipe]["prepare"] else {}
+    for key, value in (network | dict(changes)).items():
         *path, last = key.split(".")
         node = tree if (path or [last])[0] in tree else tree["recipes"][recipe]
         for part in path:

@@ -9,6 +9,7 @@ import pandas as pd
 from cardiopipe.checks.proposal import Roles, propose_schema, read_unknown
 from cardiopipe.checks.review import review, unusable_cells
 from cardiopipe.cohorts.conform import read_cohort
+from cardiopipe.cohorts.series import with_episodes
 from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.findings import Finding
 from cardiopipe.core.schema import Schema
@@ -31,7 +32,7 @@ def check_file(file: Path, name: str, roles: Roles) -> Checked:
 
 
 def check_with(table: pd.DataFrame, schema: Schema) -> Checked:
-    cohort = read_cohort(table, schema)
+    cohort = with_episodes(read_cohort(table, schema), table)
     findings = [*review(table, cohort), *unusable_cells(table, cohort)]
     return Checked(schema, len(cohort), int((cohort.labels == 1).sum()), findings, cohort)
 
@@ -52,7 +53,13 @@ def _columns(schema: Schema) -> list[tuple[str, str, str]]:
     rows = [
         (outcome.name, "outcome", f"event: {_listed(outcome.positive)}; none: {_listed(outcome.negative)}")
     ]
-    roles = {"id": schema.id, "group": schema.group, "time": schema.time, "site": schema.site}
+    roles = {
+        "id": schema.id,
+        "group": schema.group,
+        "time": schema.time,
+        "site": schema.site,
+        "episode": schema.episode,
+    }
     rows += [(name, role, "") for role, name in roles.items() if name]
     for column in schema.features:
         codes = [f"{code:g} means missing" for code in column.missing_codes]

@@ -1,21 +1,26 @@
 """`cardiopipe add`: a new study in `params.yaml`."""
 
 import filecmp
+import logging
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from cardiopipe.bodynet.vitals import sensed, vital_places
 from cardiopipe.checks.proposal import Roles
 from cardiopipe.checks.review import review_external
-from cardiopipe.cohorts.conform import read_cohort, without_absent_roles
+from cardiopipe.checks.simulated import simulation_warning
+from cardiopipe.cohorts.conform import ROLES, read_cohort, without_absent_roles
 from cardiopipe.cohorts.external import external_schema, refuse_other_external_units, without_own_patients
 from cardiopipe.cohorts.folds import plan_folds
 from cardiopipe.cohorts.inference import load_schema, save_schema
 from cardiopipe.cohorts.known import KNOWN
 from cardiopipe.cohorts.reading import read_table
+from cardiopipe.cohorts.series import Windows
 from cardiopipe.core.errors import UserError
-from cardiopipe.core.params import load_params
+from cardiopipe.core.params import Params, load_params
 from cardiopipe.core.schema import Schema
+from cardiopipe.core.suitability import require_suitable
 from cardiopipe.core.workspace import Workspace
 from cardiopipe_flows.checking import Checked, check_file, check_with
 from cardiopipe_flows.entries import (
@@ -27,6 +32,8 @@ from cardiopipe_flows.entries import (
     undone_on_failure,
 )
 from cardiopipe_flows.folders import turn
+
+log = logging.getLogger("cardiopipe.add")
 
 
 def add_study(
@@ -48,8 +55,7 @@ def add_study(
         # Without --from, the cohort's table is where its other studies read it.
         own = workspace.root / source
         names, copies = _externals(workspace, name, schema, own if own.is_file() else None, external)
-        if checked:
-            plan_folds(checked.cohort.labelled(), params.split, params.seed)
+        _require_served(params, recipe, schema, checked)
         schema_file = workspace.schema(cohort)
         with undone_on_failure(schema_file, workspace.root / ".gitignore", *copies):
             if checked and not schema_file.exists():
@@ -61,6 +67,21 @@ def add_study(
                 keep_out_of_git(workspace, source)
             insert_study(workspace, name, cohort=cohort, recipe=recipe, source=source, external=names)
     return checked
+
+
+def _require_served(params: Params, name: str, schema: Schema, checked: Checked | None) -> None:
+    """Refuses now what the run would refuse later."""
+    recipe = params.recipes[name]
+    network = recipe.prepare.network
+    if network:
+        vital_places(schema, network)
+    require_suitable(name, recipe, schema)
+    if checked:
+        cohort = sensed(checked.cohort, network) if network else checked.cohort
+        windows = Windows.cut(cohort, recipe.prepare.window).cohort()
+        plan_folds(windows.labelled().linkable(), params.split, params.seed)
+    if schema.simulated:
+        log.warning("%s", simulation_warning(schema))
 
 
 def _saved_schema(workspace: Workspace, cohort: str) -> Schema:
@@ -115,7 +136,7 @@ def _externals(
 
 def _check_external(file: Path, name: str, schema: Schema, own: Path | None) -> None:
     table = read_table(file, schema)
-    theirs = without_absent_roles(schema, table)
+    theirs = without_absent_roles(schema, table, (*ROLES, "episode"))
     try:
         cohort = read_cohort(table, theirs)
     except UserError as error:

@@ -21,6 +21,8 @@ PREAMBLE = """\
 # A number outside low to high, a missing code and an unlisted level all count as missing.
 # A feature that all but gives the outcome away needs `confirmed: true`.
 """
+# An identifier with fewer rows to a value numbers visits, and not series.
+LEAST_READINGS = 3
 
 
 def infer_schema(
@@ -74,6 +76,7 @@ def infer_schema(
         group=group,
         time=time,
         site=site,
+        episode=_episode(identifiers, columns[group]) if group and time else None,
         left_out=left_out,
     )
 
@@ -93,6 +96,17 @@ def _repeated_identifier(identifiers: list[Profile]) -> str | None:
         if like_patients and MAX_CODES < values < cells:
             repeated.append((values, name_key(profile.name), profile.name))
     return min(repeated)[-1] if repeated else None
+
+
+def _episode(identifiers: list[Profile], people: pd.Series) -> str | None:
+    """The identifier that cuts people's readings into series, each of which may start its clock anew."""
+    persons, found = spell_ids(people)[0], []
+    for profile in identifiers:
+        episodes = pd.Series(persons).groupby(spell_ids(profile.cells)[0]).agg(["size", "nunique"])
+        nested = len(episodes) > len(set(persons)) and (episodes["nunique"] == 1).all()
+        if nested and episodes["size"].median() >= LEAST_READINGS:
+            found.append((len(episodes), name_key(profile.name), profile.name))
+    return max(found)[-1] if found else None
 
 
 def save_schema(schema: Schema, path: Path) -> None:
@@ -150,10 +164,12 @@ def _repeat(words: list[str]) -> str | None:
 def _contradiction(schema: Schema) -> str | None:
     if not schema.features:
         return "it has no features. List at least one."
+    if schema.window:
+        return "it has window, which only the pipeline sets. Remove it, and set prepare.window in the recipe."
     roles = [
         *schema.names,
         schema.outcome.name,
-        *{schema.id, schema.group, schema.time, schema.site} - {None},
+        *{schema.id, schema.group, schema.time, schema.site, schema.episode} - {None},
     ]
     if twice := _repeat([name_key(name) for name in roles]):
         return f"'{twice}' is listed twice among the features, outcome, id, group, time and site. Keep one."

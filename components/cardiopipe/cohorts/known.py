@@ -1,6 +1,6 @@
 """The public cohorts that a study can name. To add one, describe it in `catalogue/` and list it here."""
 
-from cardiopipe.cohorts.catalogue import kaggle_cardio, uci_echo, uci_heart
+from cardiopipe.cohorts.catalogue import kaggle_cardio, newborn_vitals, uci_echo, uci_heart
 from cardiopipe.cohorts.catalogue.entry import KnownCohort
 
 KNOWN: dict[str, KnownCohort] = {
@@ -14,5 +14,6 @@ KNOWN: dict[str, KnownCohort] = {
         uci_heart.STATLOG,
         kaggle_cardio.KAGGLE_CARDIO,
         uci_echo.UCI_ECHO,
+        newborn_vitals.NEWBORN_VITALS,
     )
 }

@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 def read_known(known: KnownCohort, folder: Path, downloads: Path) -> pd.DataFrame:
     """The cohort as published. `folder` is searched first."""
+    if known.simulate:
+        return known.simulate()
     tables = [read_table(locate(original, folder, downloads), known.schema) for original in known.originals]
     return pd.concat(tables, ignore_index=True)
 

@@ -8,6 +8,7 @@ from cardiopipe.core.records import Array, Record
 from cardiopipe.core.schema import Schema
 
 UNLABELLED = -1
+LEAST_HEARD = 50
 
 
 class Cohort(Record):
@@ -29,6 +30,8 @@ class Cohort(Record):
     # int64: the index in `site_names`, or −1 where the site is missing.
     sites: Array | None = None
     site_names: tuple[str, ...] = ()
+    # uint64: a hash of the episode column's value.
+    episodes: Array | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -41,12 +44,37 @@ class Cohort(Record):
     def labelled(self) -> Self:
         return self.take(np.flatnonzero(self.labels != UNLABELLED))
 
+    def linkable(self) -> Self:
+        """With the values by which rows may be one patient's. Windows are equal by chance, so have none."""
+        if not self.about.window:
+            return self
+        return self.model_copy(
+            update={"values": np.unique(self.groups, return_inverse=True)[1][:, None] + 0.0}
+        )
+
 
 class Cohorts(Record):
     """A study's own patients, and the external ones that it never trains on."""
 
     own: Cohort
     external: dict[str, Cohort] = {}  # noqa: RUF012 (pydantic copies defaults)
+    # The own values as they reach the model, if they crossed a network that loses some. `own` keeps them
+    # as measured, so that folds and the stored picture of normal rows owe nothing to the losses.
+    received: Array | None = None
+
+    @property
+    def arrived(self) -> Cohort:
+        return self.own if self.received is None else self.own.model_copy(update={"values": self.received})
+
+    @property
+    def starved(self) -> bool:
+        """Whether so few rows arrived that models must learn from the measured values."""
+        if self.received is None:
+            return False
+        sent, heard = (
+            (~np.isnan(each.labelled().values)).any(axis=1).sum() for each in (self.own, self.arrived)
+        )
+        return bool(heard < min(LEAST_HEARD, sent / 2))
 
 
 def whole_rows(values: Array) -> Array:

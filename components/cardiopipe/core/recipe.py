@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
+from cardiopipe.core.bodynet import BodyNetwork
 from cardiopipe.core.errors import unknown
 from cardiopipe.core.imaging import ScanPreparation, ScanTraining, ScanTuning
 from cardiopipe.core.network import NetworkSpace, checked_space
@@ -27,10 +28,51 @@ def _known_sampler(name: str) -> str:
     return name
 
 
+Sampler = Annotated[str, AfterValidator(_known_sampler)]
+
+
+class SearchSettings(Settings):
+    sampler: Sampler = "hho"
+    mode: Literal["unbiased", "faithful"] = "unbiased"
+    population: int = Field(10, ge=4, le=1000)
+
+
+class ChannelSearch(SearchSettings):
+    evaluations: int = Field(260, ge=1, le=100_000)
+    # Then moves and swaps hubs while that lowers the objective.
+    refine: bool = True
+    # Samplers that the report sets beside it, at equal evaluations.
+    compare: tuple[Sampler, ...] = ()
+
+
+class NetworkSettings(BodyNetwork):
+    selection: ChannelSearch
+
+
 class PrepareSettings(Settings):
     derive: bool = False
+    # With this, the vital signs cross a simulated body-area network.
+    network: NetworkSettings | None = None
+    # With this, a cohort that has a group and a time is cut into windows of so many rows.
+    window: int | None = Field(None, ge=1, le=1000)
     # With this, the cohort is a manifest of scans.
     scans: ScanPreparation | None = None
+
+
+class DeepSettings(Settings):
+    # The features that each network gives. 0 leaves it out.
+    autoencoder: int = Field(8, ge=0, le=64)
+    cnn: int = Field(16, ge=0, le=64)
+    filters: int = Field(16, ge=1, le=128)
+    epochs: int = Field(50, ge=1)
+    batch_size: int = Field(32, ge=2, le=4096)
+    learning_rate: float = Field(1e-3, gt=0, le=1)
+
+    @model_validator(mode="after")
+    def _gives_features(self) -> Self:
+        if not (self.autoencoder or self.cnn):
+            raise ValueError("autoencoder and cnn are both 0. Raise one, or remove `deep`.")
+        return self
 
 
 class EncodeSettings(Settings):
@@ -39,6 +81,8 @@ class EncodeSettings(Settings):
     bin: bool = False
     keep_sources: bool = True
     trim: float = Field(0.0, ge=0, le=0.1)
+    # With this, the hidden layers of two small networks take the place of the columns.
+    deep: DeepSettings | None = None
 
 
 class ClusterSettings(Settings):
@@ -47,17 +91,13 @@ class ClusterSettings(Settings):
     restarts: int = Field(5, ge=1, le=1000)
 
 
-class SearchSettings(Settings):
-    sampler: Annotated[str, AfterValidator(_known_sampler)] = "hho"
-    mode: Literal["unbiased", "faithful"] = "unbiased"
-    population: int = Field(10, ge=4, le=1000)
-
-
 class SelectSettings(SearchSettings):
     use: Use = "never"
     evaluations: int = Field(260, ge=1)
     masks: int = Field(1, ge=1, le=16)
     error: Literal["brier", "balanced"] = "brier"
+    # What scores a mask: logistic regression, or the five nearest neighbours.
+    proxy: Literal["logistic", "neighbours"] = "logistic"
     size_weight: float = Field(0.01, ge=0, lt=1)
 
 

@@ -68,6 +68,12 @@ class Schema(Record):
     # When each row was measured, and where. Neither is a feature.
     time: str | None = None
     site: str | None = None
+    # Tells apart one person's series of readings, such as their hospital stays.
+    episode: str | None = None
+    # The readings that make one row. Only the pipeline sets it, when it cuts a series into windows.
+    window: int | None = None
+    # True if the rows are no real patients.
+    simulated: bool = False
     rules: tuple[Ordering, ...] = ()
     # Columns of the source that are not features, each with the reason.
     left_out: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
@@ -84,6 +90,6 @@ class Schema(Record):
     @property
     def columns(self) -> list[str]:
         """The columns that a file needs for training: measured features, outcome and those with a role."""
-        roles = self.outcome.name, self.id, self.group, self.time, self.site
+        roles = self.outcome.name, self.id, self.group, self.time, self.site, self.episode
         names = [*(column.name for column in self.measured), *roles]
         return [name for name in dict.fromkeys(names) if name is not None]

@@ -8,6 +8,7 @@ import numpy as np
 from cardiopipe.core.recipe import EncodeSettings
 from cardiopipe.core.records import Array, Record
 from cardiopipe.core.schema import Column, Schema
+from cardiopipe.features.deep import DeepFeatures
 
 QUANTILE_BINS = 5
 # So that one typing error cannot swamp a model, numbers are held within these training quantiles and,
@@ -19,7 +20,10 @@ AS_IS, MISSING_FLAG = -1, -2
 
 
 class Encoder(Record):
-    """Turns features into a complete, scaled matrix. Arrays have one entry per column of that matrix."""
+    """Turns features into a complete, scaled matrix. Arrays have one entry per column of that matrix.
+
+    With deep features, those are computed from the matrix and take its place.
+    """
 
     settings: EncodeSettings
     # The features in use, and for each number among them its bin edges.
@@ -33,6 +37,7 @@ class Encoder(Record):
     fill: Array
     centre: Array
     scale: Array
+    deep: DeepFeatures | None = None
 
     @classmethod
     def fit(cls, values: Array, schema: Schema, settings: EncodeSettings) -> Self:
@@ -62,7 +67,19 @@ class Encoder(Record):
         np.copyto(cells, self.fill, where=np.isnan(cells))
         cells -= self.centre
         cells /= self.scale
-        return cells
+        return self.deep.transform(cells) if self.deep else cells
+
+    @property
+    def output_owners(self) -> Array:
+        """For each column of `transform`, its place in `names`: what a mask keeps or drops whole."""
+        return np.arange(len(self.deep.centre)) if self.deep else self.owners
+
+    @property
+    def outputs(self) -> int:
+        return len(self.deep.centre) if self.deep else len(self.features)
+
+    def names(self, schema: Schema) -> list[str]:
+        return self.deep.names if self.deep else [schema.features[i].name for i in self.features]
 
     def codes(self, values: Array) -> Array:
         """Each feature as a small whole number: 0 if missing, or else its level or bin from 1."""

@@ -23,10 +23,10 @@ class Design(Record):
     def owners(self) -> Array:
         """The feature that each column comes from. The cluster id is the one after the last."""
         count = self._cluster_columns.shape[1]
-        return np.concatenate([self.encoder.owners, np.full(count, len(self.encoder.features))])
+        return np.concatenate([self.encoder.output_owners, np.full(count, self.encoder.outputs)])
 
     def names(self, schema: Schema) -> list[str]:
-        return [*(schema.features[i].name for i in self.encoder.features), CLUSTER]
+        return [*self.encoder.names(schema), CLUSTER]
 
     def matrix(self, values: Array) -> Array:
         encoded = self.encoder.transform(values)
@@ -42,7 +42,7 @@ class Design(Record):
 
     def columns(self, cluster: bool, mask: Array | None) -> Array:
         """The columns that a mask over features keeps. A mask that ends before the cluster id keeps it."""
-        kept = np.ones(len(self.encoder.features) + 1, dtype=bool)
+        kept = np.ones(self.encoder.outputs + 1, dtype=bool)
         if mask is not None:
             kept[: len(mask)] = mask
         # A mask may keep the cluster id alone; leaving that out too would leave nothing.
@@ -70,7 +70,7 @@ class Inputs(Record):
 
     @cached_property
     def _uses_cluster(self) -> bool:
-        return bool((self.columns >= len(self.design.encoder.owners)).any())
+        return bool((self.columns >= len(self.design.encoder.output_owners)).any())
 
     def transform(self, values: Array) -> Array:
         offered = self.design.matrix(values) if self._uses_cluster else self.design.encoder.transform(values)

@@ -103,7 +103,7 @@ class Menus:
     def inputs(self, index: int, choice: Choice) -> Inputs:
         design = self.centres.design(self.encoders, index)
         columns = design.columns(choice.cluster, self.masks.options(index)[choice.select])
-        if columns[-1] < len(design.encoder.owners):
+        if columns[-1] < len(design.encoder.output_owners):
             design = Design(encoder=design.encoder, centres=None)
         basis = self.bases.each[index][choice.cluster][choice.select] if choice.reduce else None
         return Inputs(design=design, columns=columns, basis=basis)

@@ -17,7 +17,7 @@ from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import PUBLIC_SOURCE, Params, Study, describe
 from cardiopipe.core.recipe import Recipe
 from cardiopipe.core.workspace import Workspace
-from cardiopipe.evaluation.scores import Scores
+from cardiopipe.evaluation.scores import ModelScores, Scores
 from cardiopipe.replication.claims import Figure
 from cardiopipe.search.winners import Winners
 from cardiopipe.stages.in_process import run_stages
@@ -28,9 +28,16 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Honest:
-    # Of `model`, of each other model by its name in the report, and of `NETWORK without STEP`.
-    accuracy: dict[str, Figure]
+    # `model`, each other model by its name in the report, and `NETWORK without STEP`.
+    models: dict[str, ModelScores]
     winners: Winners
+
+    @property
+    def accuracy(self) -> dict[str, Figure]:
+        return {name: self.figure(name, "accuracy") for name in self.models}
+
+    def figure(self, model: str, metric: str) -> Figure:
+        return Figure(*(100 * part for part in self.models[model].metrics[metric]))
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,4 @@ class Bench:
             winners = context.read("train", Winners)
         models = {"model": scores.model} | scores.others
         models |= {f"{each.network} without {each.step}": each.without_step for each in scores.ablations}
-        shares = {name: model.metrics["accuracy"] for name, model in models.items()}
-        return Honest(
-            {name: Figure(100 * s.value, 100 * s.low, 100 * s.high) for name, s in shares.items()}, winners
-        )
+        return Honest(models, winners)

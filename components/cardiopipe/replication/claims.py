@@ -56,7 +56,9 @@ class Claim:
             return "holds"
         if self.protocol is None:
             return "not run"
-        return "only by the protocol" if self._reached_by(self.protocol) else "not reproduced"
+        if not self._reached_by(self.protocol):
+            return "not reproduced"
+        return "only by the protocol" if self.honest else "by the protocol; no honest run"
 
     def _reached_by(self, figure: Figure | None) -> bool:
         if figure is None:

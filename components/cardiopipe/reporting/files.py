@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,11 @@ def write_table(path: Path, table: Table) -> None:
 
 def write_metrics(path: Path, scores: Scores) -> None:
     path.write_text(json.dumps(scores.flat(), indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def write_network(path: Path, summary: dict[str, Any] | None) -> None:
+    """Every study writes this file, since all share one list of outputs. Without a network it is empty."""
+    path.write_text(json.dumps(summary or {}, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
 def write_predictions(path: Path, predictions: Predictions) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from cardiopipe.core.findings import Findings
 from cardiopipe.core.recipe import Recipe
 from cardiopipe.core.schema import Schema
 from cardiopipe.evaluation.scores import Scores
+
+if TYPE_CHECKING:
+    from cardiopipe.reporting.network import NetworkReport
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Material:
     recipe: Recipe
     # The share of its measured features that a row needs, to be given a risk in prediction.
     min_usable: float
+    network: "NetworkReport | None" = None
 
     @property
     def schema(self) -> Schema:

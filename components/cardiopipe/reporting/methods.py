@@ -40,6 +40,8 @@ class Methods:
         network = f"A neural network ({', '.join(final or self.recipe.tune.compare)})"
         partners = names.listed([names.MODELS[name].lower() for name in self.recipe.train.blend], "and")
         blended = f", blended with {partners}" if partners else ""
+        if self.recipe.encode.deep:
+            network += " on deep features"
         return f"{network}{blended}, and calibrated on inner folds."
 
     @property
@@ -68,11 +70,16 @@ class Methods:
         return (
             f"Numbers were {binned}scaled ({encode.scale}), with extreme values clipped. "
             f"Categories were encoded as {encode.categories}."
+        ) + (
+            f" An autoencoder gave {encode.deep.autoencoder} deep features and a 1D-CNN {encode.deep.cnn}, "
+            "in place of the columns. Both were fitted in each training set."
+            if encode.deep
+            else ""
         )
 
     @property
     def missing(self) -> str:
-        gaps = np.isnan(self.study.own.values[:, : len(self.study.schema.measured)])
+        gaps = np.isnan(self.study.cohorts.arrived.labelled().values[:, : len(self.study.schema.measured)])
         return (
             f"{counted(int(gaps.any(axis=1).sum()), 'row')} lacked a feature ({percent(gaps.mean(), 1)} of "
             "the cells). Gaps were filled once, from the training rows: a number with their median, and a "
@@ -129,6 +136,11 @@ class Methods:
             limits.append(f"Subgroups were examined by {columns} alone. The model may do worse in others.")
         else:
             limits.append("No column was recognised as sex or age, so no subgroup was examined.")
+        if self.study.network:
+            limits.append(
+                "The radio network is simulated, and most of its numbers are assumptions. "
+                "Prediction and the external cohorts use readings as they come, with no simulated loss."
+            )
         return [
             *limits,
             "The checks cannot tell when a feature was measured. "

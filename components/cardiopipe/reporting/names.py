@@ -33,6 +33,7 @@ MODELS = {
     "forest": "Random forest",
     "knn": "Nearest neighbours",
     "bagging": "Bagged trees",
+    "rule": "Threshold rule",
 }
 STEPS = {
     "cluster": "K-modes cluster",

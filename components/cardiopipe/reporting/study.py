@@ -7,7 +7,13 @@ from cardiopipe.reporting import fit_plots, wording
 from cardiopipe.reporting.checklist import checklist
 from cardiopipe.reporting.cohort_tables import cohort_tables
 from cardiopipe.reporting.figures import MOST_FEATURES, fit_figures, score_figures, searched_networks
-from cardiopipe.reporting.files import write_curves, write_metrics, write_predictions, write_table
+from cardiopipe.reporting.files import (
+    write_curves,
+    write_metrics,
+    write_network,
+    write_predictions,
+    write_table,
+)
 from cardiopipe.reporting.fit_tables import fit_tables
 from cardiopipe.reporting.material import Material
 from cardiopipe.reporting.methods import Methods
@@ -21,6 +27,13 @@ def write_report(folder: Path, study: Material) -> None:
     tables |= {"model-card": methods.card, "tripod-ai": checklist(methods)}
     tables = {name: table for name, table in tables.items() if table.rows}
     figures = score_figures(evidence, scores) | fit_figures(evidence)
+    conclusion = wording.conclusion(evidence, scores, study.findings)
+    if network := study.network:
+        from cardiopipe.reporting.network_plots import convergence, packet_loss
+
+        tables |= network.tables(scores)
+        figures |= {"packet-loss": packet_loss(network), "convergence": convergence(network)}
+        conclusion += network.conclusion(scores)
 
     for part in (folder / "tables", folder / "figures"):
         # An earlier run may have had sections that this one lacks.
@@ -31,6 +44,7 @@ def write_report(folder: Path, study: Material) -> None:
     for name, svg in figures.items():
         (folder / "figures" / f"{name}.svg").write_text(svg, encoding="utf-8")
     write_metrics(folder / "metrics.json", scores)
+    write_network(folder / "network.json", network.summary() if network else None)
     write_predictions(folder / "predictions.csv", evidence.predictions)
     write_curves(folder / "plots", evidence.predictions)
 
@@ -41,7 +55,7 @@ def write_report(folder: Path, study: Material) -> None:
         "schema": study.schema,
         "methods": methods,
         "words": wording,
-        "conclusion": wording.conclusion(evidence, scores, study.findings),
+        "conclusion": conclusion,
         "tables": tables,
         "figures": figures,
         "searched": searched_networks(evidence),

@@ -27,7 +27,12 @@ MISCALIBRATED = 0.05
 # So are a calibration slope this far from 1, and an intercept this far from 0, whose intervals exclude those.
 OFF_SLOPE, OFF_INTERCEPT = 0.2, 0.3
 # The findings that bear on whether the scores can be believed, with the words that introduce them.
-GRAVE = {"leak": "Leak check", "copy": "Known copy", "sample size": "Sample size"}
+GRAVE = {
+    "simulated": "Simulated data",
+    "leak": "Leak check",
+    "copy": "Known copy",
+    "sample size": "Sample size",
+}
 # Synthetic rows against held-out patients: the ratio of their distances, and the excess share of copies.
 TOO_CLOSE = 0.8
 TOO_MANY_COPIES = 0.01

@@ -29,10 +29,20 @@ class Results:
     menus: Menus
     tuning: Tuning
     winners: Winners
+    # The rows as measured, if `cohort` lacks readings that a network lost.
+    measured: Cohort | None = None
 
     @cached_property
     def units(self) -> Array:
-        return sampling_units(self.cohort)
+        return _units(self.measured or self.cohort)
+
+    def risks(self, values: Array) -> Array:
+        """Out-of-fold risks, for other values of the same rows."""
+        risk = np.empty(len(values))
+        for fold, models in enumerate(self.winners.folds):
+            rows = self.plan.rows_of(fold)
+            risk[rows] = models.served.risk(values[rows])
+        return risk
 
     def out_of_fold(self, baselines: tuple[Baseline, ...], seed: int) -> Predictions:
         if baselines:
@@ -77,7 +87,7 @@ class Results:
         )
 
     def external(self, cohort: Cohort) -> Predictions:
-        return _scored(self.winners.final, cohort, sampling_units(cohort))
+        return _scored(self.winners.final, cohort, _units(cohort))
 
     def held_out(self) -> tuple[HeldOut, ...]:
         return tuple(
@@ -148,6 +158,10 @@ class Results:
             self.winners.final.served.risk(values)
             times.append(perf_counter() - start)
         return min(times)
+
+
+def _units(cohort: Cohort) -> Array:
+    return sampling_units(cohort.linkable())
 
 
 def _scored(models: FoldModels, cohort: Cohort, groups: Array) -> Predictions:

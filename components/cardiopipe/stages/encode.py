@@ -1,4 +1,4 @@
-"""Fits imputation, bins and scaling in each training set."""
+"""Fits imputation, bins, scaling and any deep features in each training set."""
 
 from cardiopipe.features.encoding import Encoder
 from cardiopipe.features.menus import Encoders
@@ -7,8 +7,11 @@ from cardiopipe.stages.reading import read_plan
 
 
 def run(context: Context) -> None:
-    cohort, plan = read_plan(context)
-    each = (
-        Encoder.fit(rows.values, rows.about, context.recipe.encode) for rows in plan.training_rows(cohort)
-    )
+    (cohort, plan), settings = read_plan(context), context.recipe.encode
+    each = [Encoder.fit(rows.values, rows.about, settings) for rows in plan.training_rows(cohort)]
+    if settings.deep:
+        from cardiopipe.features.deep_training import with_deep_features
+
+        fitting = list(plan.training_rows(cohort, with_stop=False))
+        each = with_deep_features(each, fitting, settings.deep, context.params.seed)
     context.write(Encoders(each=tuple(each)))

@@ -5,6 +5,7 @@ import json
 import shutil
 from pathlib import Path
 
+from cardiopipe.cohorts.folds import FoldPlan
 from cardiopipe.core.cohort import Cohort, Cohorts
 from cardiopipe.core.evidence import Evidence, Fidelity, Run
 from cardiopipe.core.findings import Findings
@@ -19,20 +20,27 @@ from cardiopipe.search.candidates import Tuning
 from cardiopipe.search.evidence import Results
 from cardiopipe.search.winners import Winners
 from cardiopipe.stages.context import Context
-from cardiopipe.stages.reading import read_menus, read_plan
+from cardiopipe.stages.reading import read_menus
 
 
 def run(context: Context) -> None:
-    cohort, plan = read_plan(context)
-    results = Results(
-        cohort, plan, read_menus(context), context.read("tune", Tuning), context.read("train", Winners)
-    )
     cohorts, findings = context.read("prepare", Cohorts), context.read("validate", Findings)
-    evidence = _evidence(context, results, cohorts)
+    cohort, settings = cohorts.own.labelled(), context.recipe.prepare
+    fitted = read_menus(context), context.read("tune", Tuning), context.read("train", Winners)
+    arrived = cohort if cohorts.received is None else cohorts.arrived.labelled()
+    results = Results(arrived, context.read("split", FoldPlan), *fitted, measured=cohort)
+    evidence, network = _evidence(context, results, cohorts), None
+    if settings.network or settings.window:
+        from cardiopipe.stages.sensed_evidence import SensedStudy
+
+        sensed = SensedStudy(context, results, cohorts)
+        evidence, findings, cohort = sensed.evidence(evidence), sensed.findings(findings), sensed.reference
+        network = sensed.network(evidence.predictions)
     scores = score_study(evidence, resamples=context.recipe.evaluate.resamples)
     context.write(scores)
     min_usable = context.params.predict.min_usable
-    write_report(context.reports, Material(evidence, scores, cohorts, findings, context.recipe, min_usable))
+    material = Material(evidence, scores, cohorts, findings, context.recipe, min_usable, network)
+    write_report(context.reports, material)
     _run(context, cohort, evidence).save(context.reports / Run.FILE)
     reference = Reference(cohort=cohort, risk=evidence.predictions.risk)
     write_bundle(

@@ -56,7 +56,7 @@ def _read_external(context: Context, own: Schema, name: str) -> tuple[Schema, pd
         raise UserError(f"{folder} has several files named '{name}'. Keep one.")
     if named:
         table = read_table(named[0], own)
-        roles = {"id": own.id, "group": own.group, "time": own.time, "site": own.site}
+        roles = {"id": own.id, "group": own.group, "time": own.time, "site": own.site, "episode": own.episode}
         absent = [role for role, column in roles.items() if column and not find_columns(table, [column])]
         return own.model_copy(update={"name": name, "title": "", "credit": ""} | dict.fromkeys(absent)), table
     if name not in KNOWN:

@@ -8,7 +8,9 @@ from cardiopipe.stages.context import Context
 
 
 def read_plan(context: Context) -> tuple[Cohort, FoldPlan]:
-    return context.read("prepare", Cohorts).own.labelled(), context.read("split", FoldPlan)
+    """The labelled rows as models learn from them, and their folds."""
+    cohorts = context.read("prepare", Cohorts)
+    return (cohorts.own if cohorts.starved else cohorts.arrived).labelled(), context.read("split", FoldPlan)
 
 
 def read_designs(context: Context) -> list[Design]:

@@ -6,5 +6,5 @@ from cardiopipe.stages.context import Context
 
 
 def run(context: Context) -> None:
-    cohort = context.read("prepare", Cohorts).own.labelled()
+    cohort = context.read("prepare", Cohorts).own.labelled().linkable()
     context.write(plan_folds(cohort, context.params.split, context.params.seed))

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from cardiopipe.checks.review import review, review_external, shared_people
+from cardiopipe.checks.simulated import simulation_notice
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.expectations import check_table
 from cardiopipe.cohorts.external import refuse_other_external_units, without_own_patients
+from cardiopipe.cohorts.series import with_episodes
 from cardiopipe.cohorts.tables import Ingested, load_own, table_path
 from cardiopipe.core.cohort import Cohorts
 from cardiopipe.core.errors import UserError
@@ -22,10 +24,10 @@ def run(context: Context) -> None:
     ingested, folder = context.read("ingest", Ingested), context.folder("ingest")
     own_table, row_numbers = load_own(folder)
     suites = [check_table(own_table, ingested.own)]
-    own = read_cohort(own_table, ingested.own)
+    own = with_episodes(read_cohort(own_table, ingested.own), own_table)
     if np.isnan(own.labelled().values).all():
         raise UserError(f"Every feature of '{own.about.name}' is empty. Export the table with its values.")
-    reviewed = review(own_table, own)
+    reviewed = [*simulation_notice(own), *review(own_table, own)]
     own = own.model_copy(update={"rows": row_numbers[own.rows - 1]})
 
     external, overlaps = {}, []
@@ -33,7 +35,7 @@ def run(context: Context) -> None:
         table = pd.read_parquet(table_path(folder, schema))
         suites.append(check_table(table, schema))
         review_external(table, schema)
-        cohort = read_cohort(table, schema)
+        cohort = with_episodes(read_cohort(table, schema), table)
         refuse_other_external_units(cohort, own)
         rest = external[schema.name] = without_own_patients(cohort, own_table, own.about)
         overlaps += shared_people(rest, own)
@@ -55,6 +57,6 @@ def run(context: Context) -> None:
     context.write(Cohorts(own=own, external=external))
     context.write(Findings(expectations=expectations, findings=findings))
     for finding in reviewed:
-        if finding.check in ("leak", "copy"):
+        if finding.check in ("leak", "copy", "simulated"):
             log.warning("%s", finding.message)
     log.info("Checked %d expectations; findings: %d.", expectations, len(findings))

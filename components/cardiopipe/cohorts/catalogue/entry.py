@@ -1,7 +1,10 @@
 """What the catalogue says about a public cohort."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+
+import pandas as pd
 
 from cardiopipe.core.schema import Column, Schema
 
@@ -41,6 +44,8 @@ class KnownCohort:
     schema: Schema
     # The cohort is these files' rows, in order.
     originals: tuple[Original, ...]
+    # Makes the rows of a simulated cohort, which has no file.
+    simulate: Callable[[], pd.DataFrame] | None = None
 
 
 def number(name: str, description: str, unit: str, low: float, high: float, **more: object) -> Column:
