@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cardiopipe.registry.bundle import Model
+    from cardiopipe.registry.scan_bundle import ScanModel
 
 __all__ = ["load_model"]
 
 
-def load_model(study: str | Path, workspace: Path | str | None = None) -> "Model":
+def load_model(study: str | Path, workspace: Path | str | None = None) -> "Model | ScanModel":
     """The champion of a study, or the model in a file from `cardiopipe export`.
 
     A study is looked for in the workspace that holds the current folder, unless another is named.

@@ -3,24 +3,32 @@
 import logging
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from cardiopipe import load_model
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.registry.champion import is_export
+from cardiopipe.registry.stored import SCAN_MODEL
 from cardiopipe_flows.output import check_output, write_csv
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from cardiopipe.registry.bundle import Model
+    from cardiopipe.registry.scan_bundle import ScanModel
 
 log = logging.getLogger("cardiopipe.predict")
 
 
 def predict_file(
-    study: str, file: Path, out: Path | None, *, workspace: Workspace | None = None, explain: bool = False
+    study: str,
+    file: Path,
+    out: Path | None,
+    *,
+    workspace: Workspace | None = None,
+    explain: bool = False,
+    masks: Path | None = None,
 ) -> "DataFrame":
     """Writes the scores as CSV, to standard output if `out` is None, and returns them.
 
@@ -33,11 +41,32 @@ def predict_file(
     root = workspace.root if workspace else None
     check_output(out, workspace, [file, Path(study)])
     model = load_model(study, root)
+    if model.FILE == SCAN_MODEL:
+        return _predict_scans(cast("ScanModel", model), file, out, explain, masks)
+    if masks:
+        raise UserError(f"'{study}' reads tables, and has no masks to write. Leave out --masks.")
+    model = cast("Model", model)
     scored = model.predict(read_table(file, model.schema), explain=explain)
     if workspace and not is_export(study, root):
         _record(scored, model, workspace, study)
     write_csv(scored, out)
     _warn(scored, model)
+    return scored
+
+
+def _predict_scans(
+    model: "ScanModel", file: Path, out: Path | None, explain: bool, masks: Path | None
+) -> "DataFrame":
+    if explain:
+        raise UserError("--explain is for tables. For scans, --masks DIR shows what the EF was measured on.")
+    scored = model.predict(file, masks=masks)
+    write_csv(scored, out)
+    for note in scored["note"][scored["note"].str.startswith("Line")]:
+        log.warning("%s", note)
+    if withheld := scored["risk"].isna().sum():
+        log.warning(
+            "%s of %s patients get no risk. The note column says why.", f"{withheld:,}", f"{len(scored):,}"
+        )
     return scored
 
 

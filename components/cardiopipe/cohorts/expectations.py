@@ -46,7 +46,7 @@ def check_table(frame: pd.DataFrame, schema: Schema) -> Findings:
     columns = find_columns(frame, schema.columns)
     shape: list[Any] = [expect.ExpectColumnToExist(column=name) for name in schema.columns]
     shape.append(expect.ExpectTableRowCountToBeBetween(min_value=1))
-    *present, has_rows = _validate(pd.DataFrame(columns, index=frame.index), shape)
+    *present, has_rows = run_suite(pd.DataFrame(columns, index=frame.index), shape)
     if absent := [name for name, result in zip(schema.columns, present, strict=True) if not result.success]:
         raise missing_columns(absent, schema)
     if not has_rows.success:
@@ -55,7 +55,7 @@ def check_table(frame: pd.DataFrame, schema: Schema) -> Findings:
     views = Views()
     checks = [*_outcome_checks(columns[schema.outcome.name], schema, views)]
     checks += _feature_checks(columns, schema, views)
-    results = _validate(pd.DataFrame(views), [check.expectation for check in checks])
+    results = run_suite(pd.DataFrame(views), [check.expectation for check in checks])
     findings = []
     for check, result in zip(checks, results, strict=True):
         if result.success:
@@ -77,7 +77,7 @@ def check_table(frame: pd.DataFrame, schema: Schema) -> Findings:
     return Findings(expectations=len(shape) + len(checks), findings=tuple(findings))
 
 
-def _validate(frame: pd.DataFrame, expectations: list[Any]) -> list[Any]:
+def run_suite(frame: pd.DataFrame, expectations: list[Any], detail: str = "BASIC") -> list[Any]:
     """The result of each expectation, in the order given."""
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
@@ -86,7 +86,7 @@ def _validate(frame: pd.DataFrame, expectations: list[Any]) -> list[Any]:
     for place, expectation in enumerate(expectations):
         expectation.meta = {"place": place}
     suite = gx.ExpectationSuite("schema", expectations)
-    results = batch.validate(suite, result_format="BASIC").results
+    results = batch.validate(suite, result_format=detail).results
     # A batch ignores `catch_exceptions`. It gives a check that crashed as failed, with a record per metric.
     for result in results:
         if result.exception_info.get("raised_exception", True):

@@ -37,6 +37,6 @@ class ScanTuning(Settings):
 class ScanTraining(Settings):
     size: Annotated[int, Field(ge=64, le=224), AfterValidator(_multiple_of_32)] = 160
     epochs: int = Field(50, ge=1)
-    most_steps: int = Field(7000, ge=1)
+    most_steps: int = Field(5500, ge=1)
     learning_rate: float = Field(2e-3, gt=0)
     final_share: float = Field(0.15, ge=0, le=1)

@@ -11,6 +11,8 @@ VIEWS, PHASES = ("2CH", "4CH"), ("ED", "ES")
 SIDE = 224
 # A mask's classes, after the background.
 CAVITY, WALL, ATRIUM = 1, 2, 3
+# The simulated cohort, which needs no files.
+PHANTOM, PHANTOM_TITLE = "phantom", "Simulated echocardiograms"
 
 
 class Scans(Record):
@@ -45,3 +47,10 @@ class Scans(Record):
 
 def packed_ids(patients: list[str]) -> Array:
     return np.array([patient.encode() for patient in patients], dtype=bytes)[:, None].view(np.uint8)
+
+
+class ScanSets(Record):
+    """A study's own patients, and the external ones that it never trains on."""
+
+    own: Scans
+    external: dict[str, Scans] = {}  # noqa: RUF012 (pydantic copies defaults)

@@ -21,6 +21,12 @@ log = logging.getLogger(__name__)
 def take_in_study(workspace: Workspace, params: Params, study: str, now: float | None = None) -> list[File]:
     """Gives each complete file its fate, and releases the rows that are ready for training."""
     waiting = dropped(workspace.incoming(study))
+    if params.recipe(study).prepare.scans:
+        if waiting:
+            log.warning(
+                "%s is not read. Add the new scans to the study's manifest.", workspace.incoming(study)
+            )
+        return []
     if not waiting and not has_ledger(workspace, study):
         return []
     wait_to_settle(waiting, params.feed.settle_seconds)

@@ -93,8 +93,11 @@ class _Folder:
         return place
 
 
-def read_manifest(path: Path, *, training: bool) -> list[Exam]:
-    """The patients in order of first appearance. Rows that name none form an exam whose `patient` is ''."""
+def read_manifest(path: Path, *, training: bool, start: Path | None = None) -> list[Exam]:
+    """The patients in order of first appearance. Rows that name none form an exam whose `patient` is ''.
+
+    Relative paths begin at `start`, which is the manifest's folder by default.
+    """
     path = Path(path)
     columns = _read_columns(path, training)
     cells = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
@@ -102,7 +105,7 @@ def read_manifest(path: Path, *, training: bool) -> list[Exam]:
     rows = zip(_lines(path, cells), cells, _percentages(columns["ef"]), strict=True)
     for number, (line, texts, ef) in enumerate(rows, 1):
         patients.setdefault(id_text(texts["patient"]), []).append(_Row(number, line, texts, ef))
-    folder = _Folder(path.absolute().parent)
+    folder = _Folder(start or path.absolute().parent)
     return [_exam(rows, path.name, folder) for rows in patients.values()]
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -12,13 +13,19 @@ from cardiopipe.cohorts.reading import read_table
 from cardiopipe.core.feed import MonitorSettings
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Schema
-from cardiopipe.monitoring.drift import Monitor, Watched
+from cardiopipe.monitoring.drift import Monitor, Tabular
 from cardiopipe.monitoring.verdict import Verdict
+
+if TYPE_CHECKING:
+    from cardiopipe.registry.bundle import Model
+    from cardiopipe.registry.scan_bundle import ScanModel
 
 log = logging.getLogger(__name__)
 
 
-def judge_file(model: Watched, path: Path, settings: MonitorSettings) -> Verdict:
+def judge_file(model: "Model | ScanModel", path: Path, settings: MonitorSettings) -> Verdict:
+    if not isinstance(model, Tabular):
+        return Monitor(model, settings).judge(*model.batch(path))
     return Monitor(model, settings).judge(*read_batch(read_table(path, model.schema), model.schema))
 
 

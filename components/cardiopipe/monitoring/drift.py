@@ -1,7 +1,7 @@
 """The one rule for drift: a difference that is both beyond chance, over all tests, and large enough."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -29,6 +29,12 @@ class Watched(Protocol):
     def reference(self) -> Cohort: ...
     @property
     def reference_risk(self) -> Array: ...
+
+
+@runtime_checkable
+class Tabular(Protocol):
+    """A model whose risks follow from the watched values. Those of scans come with each batch."""
+
     def risk(self, values: Array) -> Array: ...
 
 
@@ -56,20 +62,23 @@ class Monitor:
         self._values, self._risk = _single(values[rows]), model.reference_risk[rows].round(RISK_DIGITS)
         # Out-of-fold risks come from other models than the final one, and its own risks for its training
         # rows are too sure. Neither is quite what undrifted patients get, so a batch must differ from both.
-        self._rescored = model.risk(_spread(self._values, RESCORED_ROWS)).round(RISK_DIGITS)
+        self._rescored = (
+            self._scored(_spread(self._values, RESCORED_ROWS)) if isinstance(model, Tabular) else None
+        )
 
-    def judge(self, values: Array, groups: Array | None = None) -> Verdict:
+    def judge(self, values: Array, groups: Array | None = None, risk: Array | None = None) -> Verdict:
         """`values` is rows × measured features, and `groups` says which rows belong to one patient."""
-        return self.verdict(self.signals(values, groups))
+        return self.verdict(self.signals(values, groups, risk))
 
-    def signals(self, values: Array, groups: Array | None = None) -> list[Signal]:
-        values = _single(values[self._independent(values, groups)])
+    def signals(self, values: Array, groups: Array | None = None, risk: Array | None = None) -> list[Signal]:
+        rows = self._independent(values, groups)
+        values = _single(values[rows])
         signals = []
         for column, before, now in zip(self.columns, self._values.T, values.T, strict=True):
             gaps = np.isnan(before).astype(float), np.isnan(now).astype(float)
             signals.append(Signal(column.name, "values", before, now, column.levels))
             signals.append(Signal(column.name, "missingness", *gaps, ("present", "missing")))
-        risk = self.model.risk(values).round(RISK_DIGITS) if len(values) else np.empty(0)
+        risk = self._scored(values) if risk is None else risk[rows].round(RISK_DIGITS)
         return [*signals, Signal(None, "risk", self._risk, risk, alternative=self._rescored)]
 
     def verdict(self, signals: list[Signal]) -> Verdict:
@@ -93,6 +102,10 @@ class Monitor:
             drifted=corrected <= self.settings.false_alarms
             and round(distance, 9) >= self.settings.min_effect,
         )
+
+    def _scored(self, values: Array) -> Array:
+        assert isinstance(self.model, Tabular)
+        return self.model.risk(values).round(RISK_DIGITS) if len(values) else np.empty(0)
 
     def _independent(self, values: Array, groups: Array | None) -> Array:
         """One row of each group, at random. The tests would take a patient's visits for separate evidence."""

@@ -1,33 +1,23 @@
 """A model bundle: a folder that holds all that is needed to predict, to monitor and to compare."""
 
-import hashlib
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
-from cardiopipe.core.cohort import Cohort
-from cardiopipe.core.errors import UserError
 from cardiopipe.core.records import Array, Record
-from cardiopipe.core.release import PredictSettings
 from cardiopipe.core.schema import Schema
 from cardiopipe.features.derived import complete
 from cardiopipe.models.blend import RiskModel
 from cardiopipe.registry.explanation import contributions, in_words
 from cardiopipe.registry.manifest import (
-    FORMAT,
-    MANIFEST,
-    METRICS,
     MODEL,
-    REFERENCE,
-    Manifest,
     Reference,
-    checksum,
 )
 from cardiopipe.registry.spans import Span
+from cardiopipe.registry.stored import Stored, seal_bundle
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,40 +45,11 @@ class Scores(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(Stored[Predictor]):
     """The one prediction path, for evaluation, the command line, the service and Python alike."""
 
-    # The bundle, or the file of an exported model.
-    folder: Path
-    manifest: Manifest
-    predictor: Predictor
-    # Its number in the registry. A bundle that is not stored there has none.
-    version: int | None
-    settings: PredictSettings
-
-    @classmethod
-    def open(cls, folder: Path, settings: PredictSettings | None = None) -> Self:
-        version = int(folder.name) if folder.parent.name == "versions" and folder.name.isdecimal() else None
-        manifest = Manifest.verified(folder)
-        return cls(folder, manifest, Predictor.load(folder / MODEL), version, settings or PredictSettings())
-
-    @property
-    def schema(self) -> Schema:
-        return self.predictor.about
-
-    @property
-    def reference(self) -> Cohort:
-        return self._reference.cohort
-
-    @property
-    def reference_risk(self) -> Array:
-        return self._reference.risk
-
-    @cached_property
-    def _reference(self) -> Reference:
-        if REFERENCE not in self.manifest.checksums:
-            raise UserError(f"{self.folder.name} holds no training rows. Use the study in its workspace.")
-        return Reference.load(self.folder / REFERENCE)
+    FILE: ClassVar[str] = MODEL
+    PREDICTOR: ClassVar[type[Record]] = Predictor
 
     @cached_property
     def reader(self) -> "PatientReader":
@@ -116,6 +77,13 @@ class Model:
         parts[issued] = contributions(self.risk, patients.values[issued], self.reader.spans.typical)
         return Scores(risk, prediction, parts)
 
+    def _read(self, frame: "pd.DataFrame") -> "Patients":
+        """In a time series, each row stands for the window that ends at it."""
+        from cardiopipe.cohorts.series import recent_values
+
+        patients = self.reader.table(frame)
+        return patients._replace(values=recent_values(frame, patients.values, self.schema))
+
     def predict(self, frame: "pd.DataFrame", *, explain: bool = False) -> "pd.DataFrame":
         """One row for each row of a table, under the table's own index.
 
@@ -126,7 +94,7 @@ class Model:
 
         from cardiopipe.registry.patients import identifiers
 
-        patients = self.reader.table(frame)
+        patients = self._read(frame)
         risk, prediction, parts = self.score(patients, explain=explain)
         columns = {"row": np.arange(1, len(risk) + 1), "risk": risk}
         scored = pd.DataFrame(columns | {"prediction": pd.array(prediction, "Int64")}, index=frame.index)
@@ -147,7 +115,7 @@ class Model:
         """Every feature's part in each risk. A row's parts add up to its risk less `typical_risk`."""
         import pandas as pd
 
-        parts = self.score(self.reader.table(frame), explain=True).parts
+        parts = self.score(self._read(frame), explain=True).parts
         return pd.DataFrame(parts, index=frame.index, columns=self.reader.names)
 
     @property
@@ -161,14 +129,5 @@ def write_bundle(
 ) -> None:
     cohort = reference.cohort
     spans = tuple(map(Span.of, cohort.about.measured, cohort.values.T))
-    Predictor(about=cohort.about, model=model, spans=spans).save(folder / MODEL)
-    reference.save(folder / REFERENCE)
-    (folder / METRICS).write_text(json.dumps(metrics, indent=2) + "\n")
-    checksums = {name: checksum(folder / name) for name in (MODEL, REFERENCE, METRICS)}
-    # The metrics follow from these two, and hold a timing that differs from run to run.
-    identity = hashlib.sha256((checksums[MODEL] + checksums[REFERENCE]).encode()).hexdigest()
-    patients = hashlib.sha256(cohort.values[:, : len(spans)].tobytes() + cohort.labels.tobytes()).hexdigest()
-    manifest = Manifest(
-        format=FORMAT, identity=identity, patients=patients, lineage=lineage, checksums=checksums
-    )
-    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n")
+    predictor = Predictor(about=cohort.about, model=model, spans=spans)
+    seal_bundle(folder, {MODEL: predictor}, reference, metrics, lineage)

@@ -9,10 +9,12 @@ from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import checked_name, describe, load_params, read_tree
 from cardiopipe.core.release import PredictSettings
 from cardiopipe.core.workspace import Workspace
+from cardiopipe.registry.opening import open_bundle
 from cardiopipe.registry.store import Registry
 
 if TYPE_CHECKING:
     from cardiopipe.registry.bundle import Model
+    from cardiopipe.registry.scan_bundle import ScanModel
 
 
 def is_export(name: str | Path, start: Path | str | None = None) -> bool:
@@ -49,15 +51,10 @@ def champion_version(registry: Registry) -> int:
     )
 
 
-def open_champion(study: str, start: Path | str | None) -> "Model":
+def open_champion(study: str, start: Path | str | None) -> "Model | ScanModel":
     workspace = Workspace.find(start)
     registry = stocked_registry(workspace, study)
-    folder, settings = registry.path(champion_version(registry)), _predict_settings(workspace)
-
-    # Only now, so that a mistake is reported without waiting for PyTorch.
-    from cardiopipe.registry.bundle import Model
-
-    return Model.open(folder, settings)
+    return open_bundle(registry.path(champion_version(registry)), _predict_settings(workspace))
 
 
 def _predict_settings(workspace: Workspace) -> PredictSettings:

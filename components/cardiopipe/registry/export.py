@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 from zipfile import ZIP_STORED, BadZipFile, ZipFile
 
 import numpy as np
@@ -14,11 +15,15 @@ from cardiopipe.core.errors import UserError
 from cardiopipe.core.records import Array, Record
 from cardiopipe.core.release import PredictSettings
 from cardiopipe.core.schema import Column
-from cardiopipe.registry.bundle import Model
 from cardiopipe.registry.manifest import MANIFEST, METRICS, MODEL, DamagedError, checksum
+from cardiopipe.registry.opening import open_bundle
+from cardiopipe.registry.stored import SCAN_MODEL, Stored
+
+if TYPE_CHECKING:
+    from cardiopipe.registry.bundle import Model
+    from cardiopipe.registry.scan_bundle import ScanModel
 
 ORIGIN = "origin.json"
-MEMBERS = (MANIFEST, MODEL, METRICS, ORIGIN)
 
 
 class Origin(Record):
@@ -26,37 +31,38 @@ class Origin(Record):
     settings: PredictSettings
 
 
-def export_model(model: Model, file: Path) -> list[str]:
+def export_model(model: Stored, file: Path) -> list[str]:
     """Returns the features that lost a level, because it was a word of one patient's alone."""
-    schema = model.schema
+    schema, members = model.schema, (MANIFEST, model.FILE, METRICS, ORIGIN)
     features = tuple(map(_without_lone_words, schema.features, model.reference.values.T))
     predictor = model.predictor.model_copy(update={"about": schema.model_copy(update={"features": features})})
     with TemporaryDirectory(dir=file.parent) as name:
         folder = Path(name)
-        predictor.save(folder / MODEL)
+        predictor.save(folder / model.FILE)
         (folder / METRICS).write_bytes((model.folder / METRICS).read_bytes())
         (folder / ORIGIN).write_text(Origin(version=model.version, settings=model.settings).model_dump_json())
-        checksums = {member: checksum(folder / member) for member in MEMBERS if member != MANIFEST}
+        checksums = {member: checksum(folder / member) for member in members if member != MANIFEST}
         manifest = model.manifest.model_copy(update={"checksums": checksums})
         (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2))
         with ZipFile(folder / "archive", "w") as archive:
-            for member in MEMBERS:
+            for member in members:
                 archive.write(folder / member, member)
         (folder / "archive").replace(file)
     return [new.name for new, old in zip(features, schema.features, strict=True) if new != old]
 
 
-def open_export(file: Path) -> Model:
+def open_export(file: Path) -> "Model | ScanModel":
     if not file.is_file():
         raise UserError(f"There is no study or model file {file}. Check its name and folder.")
     try:
         with ZipFile(file) as archive, TemporaryDirectory() as name:
-            for member in map(archive.getinfo, MEMBERS):
+            predictor = SCAN_MODEL if SCAN_MODEL in archive.namelist() else MODEL
+            for member in map(archive.getinfo, (MANIFEST, predictor, METRICS, ORIGIN)):
                 # Nothing is compressed, so no member can unpack to more than the file's own size.
                 if member.compress_type != ZIP_STORED:
                     raise BadZipFile
                 archive.extract(member, name)
-            model = Model.open(Path(name))
+            model = open_bundle(Path(name))
             origin = Origin.model_validate_json(archive.read(ORIGIN))
     except (BadZipFile, KeyError, EOFError, DamagedError, ValidationError, SafetensorError):
         raise UserError(

@@ -2,16 +2,21 @@
 
 import json
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cardiopipe.core.cohort import whole_rows
 from cardiopipe.core.records import Array, Record
 from cardiopipe.core.release import GateSettings
+from cardiopipe.core.scans import Scans
 from cardiopipe.registry.manifest import METRICS, REFERENCE, Manifest, Reference, is_intact
 from cardiopipe.registry.margins import compare
+from cardiopipe.registry.opening import open_bundle
 from cardiopipe.registry.store import Promotion, Registry
+from cardiopipe.registry.stored import HELD_OUT_SCANS, SCAN_MODEL
+
+FAIR_SHARE = 0.5
 
 
 class Receipt(Record):
@@ -84,13 +89,20 @@ def _against(
         )
 
     challenger = Reference.load(folder / REFERENCE)
-    theirs = champion_risks(registry.path(champion.version), challenger)
+    theirs = champion_risks(registry.path(champion.version), challenger, folder)
     if theirs is None:
         return Decision(
             True, "It beats chance, and the champion was trained on other columns, groups or outcomes."
         )
-    cohort = challenger.cohort
-    checks = compare(cohort.labels, cohort.groups, challenger.risk, theirs, settings)
+    # A study of scans scores its hold-out alone, and the champion may have been trained on some of that.
+    fair = np.isfinite(challenger.risk) & np.isfinite(theirs)
+    cohort = challenger.cohort.take(fair)
+    if len(np.unique(cohort.labels)) < 2 or fair.sum() < FAIR_SHARE * np.isfinite(challenger.risk).sum():
+        command = f"cardiopipe promote {registry.folder.name} {version}"
+        return Decision(
+            False, f"Too much of its hold-out trained {rival} for a fair comparison. `{command}` promotes it."
+        )
+    checks = compare(cohort.labels, cohort.groups, challenger.risk[fair], theirs[fair], settings)
     if failed := " and ".join(check.quality for check in checks if not check.passed):
         reason = f"On rows that neither trained on, it trails {rival} in {failed} by more than is allowed."
     else:
@@ -98,9 +110,10 @@ def _against(
     return Decision(not failed, reason, tuple(check.describe(rival) for check in checks))
 
 
-def champion_risks(folder: Path, challenger: Reference) -> Array | None:
+def champion_risks(folder: Path, challenger: Reference, bundle: Path | None = None) -> Array | None:
     """The champion's risks for the challenger's rows, each from a model that never trained on that patient.
 
+    NaN where it has no such model. `bundle` is the challenger's.
     None if the champion has another outcome or grouping, or needs a column that the cohort has lost:
     once a leak is mended, the scores that it inflated must not keep their model in place.
     """
@@ -123,15 +136,19 @@ def champion_risks(folder: Path, challenger: Reference) -> Array | None:
             cells[:] = np.append(codes, np.nan)[np.nan_to_num(cells, nan=len(codes)).astype(int)]
 
     # A row that the champion knows by its contents, or else by its id or group, takes its out-of-fold risk.
-    risk = np.full(len(new), np.nan)
-    known = [(whole_rows(old.cohort.values[:, : values.shape[1]]), whole_rows(values))]
+    risk, unseen = np.full(len(new), np.nan), np.ones(len(new), bool)
+    # Windows of two people's time series are often equal by chance.
+    known = [] if now.window else [(whole_rows(old.cohort.values[:, : values.shape[1]]), whole_rows(values))]
     for theirs, ours in (*known, (old.cohort.keys, new.keys), (old.cohort.groups, new.groups)):
         order = np.argsort(theirs, kind="stable")
         match = order[np.minimum(np.searchsorted(theirs, ours, sorter=order), len(order) - 1)]
-        found = np.isnan(risk) & (theirs[match] == ours)
-        risk[found] = old.risk[match[found]]
-    if (unseen := np.isnan(risk)).any():
-        from cardiopipe.registry.bundle import Model
-
-        risk[unseen] = Model.open(folder).risk(values[unseen])
+        found = unseen & (theirs[match] == ours)
+        risk[found], unseen[found] = old.risk[match[found]], False
+    scored = np.isfinite(challenger.risk)
+    if (wanted := unseen & scored).any():
+        champion: Any = open_bundle(folder)
+        if bundle and champion.FILE == SCAN_MODEL:
+            risk[wanted] = champion.assess(Scans.load(bundle / HELD_OUT_SCANS).take(wanted[scored]))[1].risk
+        else:
+            risk[wanted] = champion.risk(values[wanted])
     return risk

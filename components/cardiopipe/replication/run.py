@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from cardiopipe.core.errors import UserError, unknown
+from cardiopipe.core.extras import needing_imaging
 from cardiopipe.core.params import load_params
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.replication.claims import TOLERANCE, Replication
@@ -37,12 +38,17 @@ def replicate(recipes: Sequence[str], *, quick: bool, workspace: Workspace, out:
     from cardiopipe.reporting.page import render
 
     bench = Bench(workspace, params, quick)
+    # A failed download should not wait for the first paper's training.
     if {"hho", "dcfnn"} & set(chosen):
-        # A failed download should not wait for the first paper's training.
         bench.cohort("kaggle-cardio")
-    papers = [
-        getattr(import_module(f"{__package__}.{name}_paper"), f"replicate_{name}")(bench) for name in chosen
-    ]
+    with needing_imaging():
+        modules = {name: import_module(f"{__package__}.{name}_paper") for name in chosen}
+    for name in chosen:
+        if scans := params.recipes[name].prepare.scans:
+            from cardiopipe.imaging.backbone import Backbone
+
+            Backbone.fetch(scans.backbone)
+    papers = [getattr(module, f"replicate_{name}")(bench) for name, module in modules.items()]
     notes = [LEGEND, QUICK] if quick else [LEGEND]
     text = as_markdown(papers, notes)
     (out / "replication.md").write_text(text, encoding="utf-8")

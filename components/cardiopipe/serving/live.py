@@ -7,6 +7,7 @@ from time import monotonic
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.workspace import Workspace
+from cardiopipe.registry.bundle import Model
 from cardiopipe.registry.champion import open_champion
 from cardiopipe.registry.store import Registry
 from cardiopipe.serving.scorer import Scorer
@@ -50,7 +51,12 @@ class LiveChampion:
     def _load(self) -> None:
         stamp = self._stamp()
         try:
-            scorer = Scorer(open_champion(self.study, self.workspace.root))
+            model = open_champion(self.study, self.workspace.root)
+            if not isinstance(model, Model):
+                raise UserError(
+                    f"'{self.study}' reads scans, and the service takes rows. Use `cardiopipe predict`."
+                )
+            scorer = Scorer(model)
         except (UserError, OSError) as error:
             if str(error) != self.problem:
                 log.warning("%s", error)

@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 
 from cardiopipe.core.cohort import Cohort, Cohorts
+from cardiopipe.core.scans import ScanSets
 from cardiopipe.monitoring.verdict import Verdict
 from cardiopipe.stages.context import Context
 
@@ -24,13 +25,16 @@ def run(context: Context) -> None:
 def _judge(context: Context, external: dict[str, Cohort], folder: Path) -> dict[str, Verdict]:
     # Evidently and PyTorch take seconds to import, which a study without external cohorts is spared.
     from cardiopipe.monitoring.dashboard import write_dashboard
-    from cardiopipe.monitoring.drift import Monitor
-    from cardiopipe.registry.bundle import Model
+    from cardiopipe.monitoring.drift import Monitor, Tabular
+    from cardiopipe.registry.opening import open_bundle
 
-    monitor = Monitor(Model.open(context.folder("evaluate") / "bundle"), context.params.monitor)
+    model = open_bundle(context.folder("evaluate") / "bundle")
+    monitor = Monitor(model, context.params.monitor)
+    scans = {} if isinstance(model, Tabular) else context.read("prepare", ScanSets).external
     verdicts = {}
     for name, cohort in external.items():
-        signals = monitor.signals(cohort.values[:, : len(monitor.columns)], cohort.groups)
+        risk = None if isinstance(model, Tabular) else model.assess(scans[name])[1].risk
+        signals = monitor.signals(cohort.values[:, : len(monitor.columns)], cohort.groups, risk)
         verdict = verdicts[name] = monitor.verdict(signals)
         log.info("%s: %s", name, verdict.describe())
         if verdict.drift is not None:

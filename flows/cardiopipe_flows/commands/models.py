@@ -20,14 +20,17 @@ Reason = Annotated[str, Option(metavar="TEXT", help="Why, for the study's histor
 @app.command()
 def predict(
     study: Annotated[str, Argument(metavar="STUDY", help="A study of params.yaml, or an exported model.")],
-    file: Annotated[Path, Argument(metavar="FILE", help="A table with the columns that the study uses.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="A table of patients, or a manifest of scans.")],
     out: Out = None,
     explain: Annotated[bool, Option("--explain", help="Add the features that move each risk most.")] = False,
+    masks: Annotated[
+        Path | None, Option(metavar="DIR", help="For scans: write each frame's outline here.")
+    ] = None,
 ) -> None:
-    """Score patients with the study's champion, as CSV that starts with row,risk,prediction."""
+    """Score patients with the study's champion, as CSV: row,risk,prediction or patient,ef,risk,grade."""
     from cardiopipe_flows.prediction import predict_file
 
-    predict_file(study, file, out, explain=explain)
+    predict_file(study, file, out, explain=explain, masks=masks)
 
 
 @app.command()

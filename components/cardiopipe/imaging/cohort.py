@@ -1,0 +1,68 @@
+"""A manifest's patients, for training."""
+
+from collections.abc import Iterable
+from hashlib import blake2b
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from cardiopipe.core.errors import UserError
+from cardiopipe.core.records import Array
+from cardiopipe.core.scans import Scans
+from cardiopipe.imaging.exams import blank_scans, fill, phases_of, plain_areas, read_views
+from cardiopipe.imaging.manifest import Exam
+
+# A study holds every frame in memory: about 2 MB a patient at its peak.
+MOST_PATIENTS = 12_000
+PROBLEMS_SHOWN = 10
+
+
+def read_scans(exams: list[Exam], manifest: Path) -> Scans:
+    """Any problem stops it, or a model would be trained on fewer patients than its user thinks."""
+    if len(exams) > MOST_PATIENTS:
+        raise UserError(
+            f"{manifest.name} has {len(exams):,} patients, and a study takes up to {MOST_PATIENTS:,}."
+        )
+    exams = sorted(exams, key=lambda exam: exam.patient)
+    scans, problems = blank_scans(exams), []
+    for patient, exam in enumerate(exams):
+        views, found = read_views(exam, manifest)
+        problems += found
+        for view, clips in views.items():
+            phases = phases_of(clips, plain_areas)
+            fill(scans, patient, view, phases)
+            problems += [
+                f"Line {clip.entry.line} of {manifest.name}: {clip.entry.image.name} is blank. Replace it."
+                for clip, frame in phases
+                if not clip.frames[frame].any()
+            ]
+    if problems := list(dict.fromkeys(problems)):
+        more = [f"There are {len(problems) - PROBLEMS_SHOWN:,} more."] * (len(problems) > PROBLEMS_SHOWN)
+        raise UserError("\n".join(problems[:PROBLEMS_SHOWN] + more))
+    return scans.model_copy(update={"groups": _linked(scans)})
+
+
+def files_of(exams: Iterable[Exam]) -> list[tuple[int, Path]]:
+    """Each image and mask, with its line."""
+    entries = [entry for exam in exams for entry in exam.entries]
+    return [(entry.line, file) for entry in entries for file in (entry.image, entry.mask) if file]
+
+
+def frame_hashes(scans: Scans) -> tuple[Array, Array]:
+    """Each frame's patient, and a hash of its pixels."""
+    patients, frames = np.nonzero(scans.present)[0], scans.frames[scans.present]
+    hashes = b"".join(blake2b(frame, digest_size=8).digest() for view in frames for frame in view)
+    return patients.repeat(frames.shape[1]), np.frombuffer(hashes, "<u8")
+
+
+def _linked(scans: Scans) -> Array:
+    """Groups that share a frame become one, under the least of their hashes."""
+    groups, owners = np.unique(scans.groups, return_inverse=True)
+    patients, hashes = frame_hashes(scans)
+    _, first, same = np.unique(hashes, return_index=True, return_inverse=True)
+    links = owners[patients], owners[patients[first[same]]]
+    graph = coo_array((np.ones(len(hashes), bool), links), shape=(len(groups),) * 2)
+    joined = connected_components(graph, directed=False)[1]
+    return groups[np.unique(joined, return_index=True)[1]][joined][owners]

@@ -1,0 +1,106 @@
+"""From a patient's scans to an EF, a risk and a grade: what is scored on the hold-out, and what is served."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cardiopipe.core.imaging import ScanPreparation
+from cardiopipe.core.records import Array, Record
+from cardiopipe.core.scans import Scans
+from cardiopipe.imaging.classifier import Classifier
+from cardiopipe.imaging.dcnn import Grader
+from cardiopipe.imaging.ejection import EDGES, Line, grades, outline, simpson, vagueness
+from cardiopipe.imaging.features import Features
+from cardiopipe.imaging.novelty import Novelty
+from cardiopipe.imaging.unet import Outliner
+from cardiopipe.models.blend import Blend
+from cardiopipe.models.logistic import sigmoid
+
+NO_GRADE = -1
+# The error of a measurement can take a very low EF a little under 0. Further down, the phases are swapped.
+LEAST_EF = -5
+
+
+class Ventricle(Record):
+    outliner: Outliner
+    # For a patient with one view, and with two.
+    lines: tuple[Line, Line]
+    # A frame whose outline is vaguer than this is not what the U-Nets were trained on.
+    vaguest: float
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """Each array has an entry per patient. Without U-Nets, the EFs are NaN and the cavities empty."""
+
+    risk: Array
+    grade: Array
+    # Of `unet` and `prcnn`, whichever is served.
+    risks: dict[str, Array]
+    ef: Array
+    # Before calibration, and NaN where no ventricle was found.
+    measured: Array
+    # The DCNN's, as if the EF were low.
+    severity: Array
+    # Patients × views × phases.
+    unlike: Array
+    cavities: Array
+
+    @property
+    def doubtful(self) -> Array:
+        """Whether an image is unlike the training scans, or the U-Nets found no ventricle that contracts."""
+        return self.unlike.any(axis=(1, 2)) | (~np.isnan(self.ef) & ~(self.measured > LEAST_EF))
+
+
+class EchoModel(Record):
+    preparation: ScanPreparation
+    novelty: Novelty
+    # Which of the preparation's sets PRCNN reads.
+    channels: int
+    prcnn: Classifier
+    calibration: Blend
+    grader: Grader | None
+    ventricle: Ventricle | None
+    served: Literal["unet", "prcnn"]
+    threshold: float
+
+    def assess(self, scans: Scans, features: Features) -> Assessment:
+        logits = self.prcnn.logits(features.sequences(self.channels))
+        risks = {"prcnn": sigmoid(self.calibration.intercept + self.calibration.weights["prcnn"] * logits)}
+        severity = np.array(
+            [self.grader.grade(each) if self.grader else NO_GRADE for each in features.channels]
+        )
+        ef, measured = np.full((2, len(scans)), np.nan)
+        cavities = np.zeros(scans.frames.shape, bool)
+        blank = np.ptp(scans.frames, axis=(3, 4)) == 0
+        unlike = blank | self.novelty.unlike(features.embeddings[:, :, :, 0])
+        if self.ventricle:
+            cavities, vague = find_cavities(self.ventricle.outliner, scans)
+            unlike |= vague > self.ventricle.vaguest
+            risks["unet"] = np.empty(len(scans))
+            for i, present in enumerate(scans.present):
+                line, measured[i] = self.ventricle.lines[present.sum() - 1], simpson(cavities[i, present])
+                ef[i] = line.ef(measured[i])
+                risks["unet"][i] = line.risk(ef[i], self.preparation.threshold)
+        grade = grades(ef) if self.served == "unet" else self.cascade(risks["prcnn"], severity)
+        unlike &= scans.present[:, :, None]
+        return Assessment(risks[self.served], grade, risks, ef, measured, severity, unlike, cavities)
+
+    def cascade(self, risk: Array, severity: Array) -> Array:
+        """The paper's grading: PRCNN tells normal from low, which it does only at the usual threshold."""
+        if self.preparation.threshold != EDGES[-1]:
+            return np.full(len(risk), NO_GRADE)
+        return np.where(risk >= self.threshold, severity, len(EDGES))
+
+
+def find_cavities(outliner: Outliner, scans: Scans) -> tuple[Array, Array]:
+    """Each frame's cavity, and the vagueness of its outline."""
+    cavities, vague = np.zeros(scans.frames.shape, bool), np.zeros(scans.frames.shape[:3])
+    for i, present in enumerate(scans.present):
+        chances = outliner.cavity(scans.frames[i, present])
+        cavities[i, present], vague[i, present] = (
+            [list(map(outline, view)) for view in chances],
+            vagueness(chances),
+        )
+    return cavities, vague
