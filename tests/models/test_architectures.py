@@ -19,7 +19,14 @@ def build(training=None, **settings):
     start = initial_weights(architecture(network).slots(network, 7), np.random.default_rng(0))
     weights = {name: torch.tensor(array, dtype=torch.float32) for name, array in start.items()}
     stacked = {name: tensor[None] for name, tensor in weights.items()}
-    return weights, architecture(network).forward(network, stacked, X[None], training)[0]
+    logits = architecture(network).forward(network, stacked, X[None], training)[0]
+    if not training:
+        # A prediction takes other kernels than training does.
+        with torch.inference_mode():
+            torch.testing.assert_close(
+                architecture(network).forward(network, stacked, X[None], None)[0], logits
+            )
+    return weights, logits
 
 
 def dense(w, name, x):

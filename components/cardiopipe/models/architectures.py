@@ -25,13 +25,15 @@ def architecture(network: Network) -> Architecture:
 
 def structure(network: Network, inputs: int) -> tuple[Network, int]:
     """The padded network and input width. They depend on no other member, so neither does the result."""
-    widths = {name: padded(getattr(network, name)) for name in ("width", "width2", "head")}
+    sequence = architecture(network).SEQUENCE
+    # A sequence's layers are bound by arithmetic, so padding costs them more than another stack does.
+    widths = {
+        name: padded(getattr(network, name), 16 if sequence else 32) for name in ("width", "width2", "head")
+    }
     own = {name: Network.model_fields[name].default for name in ("dropout", "learning_rate", "weight_decay")}
-    return network.model_copy(update=widths | own), inputs if architecture(network).SEQUENCE else padded(
-        inputs
-    )
+    return network.model_copy(update=widths | own), inputs if sequence else padded(inputs)
 
 
-def padded(width: int) -> int:
-    multiple = 8 if width <= 8 else 32
+def padded(width: int, multiple: int = 32) -> int:
+    multiple = 8 if width <= 8 else 32 if width <= 32 else multiple
     return -(-width // multiple) * multiple

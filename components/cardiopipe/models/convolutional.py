@@ -3,9 +3,9 @@
 from torch import Tensor
 
 from cardiopipe.core.network import Network
+from cardiopipe.models.activations import ACTIVATIONS
 from cardiopipe.models.head import head, head_slots
 from cardiopipe.models.layers import (
-    ACTIVATIONS,
     Slot,
     Training,
     Weights,

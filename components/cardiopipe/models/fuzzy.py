@@ -6,9 +6,9 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from cardiopipe.core.network import Network
+from cardiopipe.models.activations import ACTIVATIONS
 from cardiopipe.models.head import head, head_slots
 from cardiopipe.models.layers import (
-    ACTIVATIONS,
     Slot,
     Training,
     Weights,

@@ -3,7 +3,8 @@
 from torch import Tensor
 
 from cardiopipe.core.network import Network
-from cardiopipe.models.layers import ACTIVATIONS, Slot, Training, Weights, dropout, linear, linear_slots
+from cardiopipe.models.activations import ACTIVATIONS
+from cardiopipe.models.layers import Slot, Training, Weights, dropout, linear, linear_slots
 
 
 def head_slots(network: Network, inputs: tuple[int, ...]) -> dict[str, Slot]:

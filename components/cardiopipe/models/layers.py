@@ -4,7 +4,6 @@ A member narrower than its stack is padded with units whose weights are all zero
 to 0, so such a unit gives no output, gets no gradient and stays at zero: a unit mask that costs nothing.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
 
@@ -16,12 +15,6 @@ from cardiopipe.core.records import Array
 
 Weights = dict[str, Tensor]
 
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "relu": functional.relu,
-    "elu": functional.elu,
-    "selu": functional.selu,
-    "tanh": torch.tanh,
-}
 NORM_MOMENTUM, NORM_EPSILON = 0.1, 1e-5
 
 
@@ -74,9 +67,17 @@ def linear(weights: Weights, name: str, x: Tensor) -> Tensor:
 
 def convolve(weights: Weights, name: str, x: Tensor) -> Tensor:
     """Same-padded convolution of members × rows × steps × channels."""
-    kernel, steps = weights[f"{name}.weight"].shape[1], x.shape[2]
-    padded = functional.pad(x, (0, 0, kernel // 2, kernel // 2))
-    return linear(weights, name, padded.unfold(2, kernel, 1).transpose(3, 4).reshape(*x.shape[:2], steps, -1))
+    (members, kernel, channels, filters), steps = weights[f"{name}.weight"].shape, x.shape[2]
+    if channels <= filters:
+        padded = functional.pad(x, (0, 0, kernel // 2, kernel // 2))
+        return linear(weights, name, torch.cat([padded[:, :, i : i + steps] for i in range(kernel)], dim=3))
+    # Where the layer narrows, it is cheaper to shift each tap's few outputs than the many inputs.
+    taps = torch.bmm(x.flatten(1, 2), weights[f"{name}.weight"].transpose(1, 2).flatten(2))
+    padded = functional.pad(
+        taps.view(members, -1, steps, kernel, filters), (0, 0, 0, 0, kernel // 2, kernel // 2)
+    )
+    shifted = (tap[:, :, i : i + steps] for i, tap in enumerate(padded.unbind(3)))
+    return sum(shifted, weights[f"{name}.bias"][:, None, None])
 
 
 def max_pool(x: Tensor) -> Tensor:

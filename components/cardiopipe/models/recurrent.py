@@ -1,9 +1,12 @@
 """LSTM, Bi-LSTM and GRU: one or two layers that read the features as a sequence, with PyTorch's equations."""
 
+from itertools import chain
+
 import torch
 from torch import Tensor
 
 from cardiopipe.core.network import Network
+from cardiopipe.models.activations import ACTIVATIONS
 from cardiopipe.models.head import head, head_slots
 from cardiopipe.models.layers import Slot, Training, Weights, affine, batch_norm, dropout, norm_slots
 
@@ -35,13 +38,14 @@ def forward(network: Network, weights: Weights, x: Tensor, training: Training | 
     if network.step_width > 1:
         x = dropout(x, training)
     layers = _layers(network)
+    # oneDNN has a kernel for the LSTM alone. For one patient, setting it up takes longer than the steps do.
+    fused = network.architecture != "gru" and x.is_cpu and not torch.is_inference_mode_enabled()
     for name, _ in layers:
-        states = _run(network, weights, name, x)
+        x = _fused_lstm(weights, name, x) if fused else _stepwise(network, weights, name, x)
         if network.readout == "last" and name == layers[-1][0]:
-            x = torch.cat(states[-1].unbind(1), dim=2)[:, None]
-        else:
-            ahead, *back = torch.stack(states, dim=2).unbind(1)
-            x = torch.cat([ahead, back[0].flip(1)], dim=3) if back else ahead
+            # The backward direction ends at the first step.
+            width = weights[f"{name}.state"].shape[2]
+            x = torch.cat([x[:, -1:, :, :width], x[:, :1, :, width:]], dim=3)
         if network.batch_norm:
             x = batch_norm(weights, f"{name}.norm", x, training)
         x = dropout(x, training)
@@ -52,8 +56,36 @@ def _layers(network: Network) -> list[tuple[str, int]]:
     return [(name, width) for name, width in (("first", network.width), ("second", network.width2)) if width]
 
 
-def _run(network: Network, weights: Weights, name: str, x: Tensor) -> list[Tensor]:
-    """Each step's members × directions × rows × units. The backward direction runs as further members."""
+def _fused_lstm(weights: Weights, name: str, x: Tensor) -> Tensor:
+    """Member by member: the fused kernel trains twice as fast as a stack that goes step by step."""
+    members, directions, width, gates, _ = weights[f"{name}.state"].shape
+    from_input, from_state = (
+        weights[f"{name}.{part}"].reshape(members * directions, -1, gates * width).mT.contiguous()
+        for part in ("input", "state")
+    )
+    bias = weights[f"{name}.input_bias"].reshape(members * directions, -1)
+    tensors = list(
+        chain.from_iterable(zip(from_input, from_state, bias, torch.zeros_like(bias), strict=True))
+    )
+    count, start = 4 * directions, [x.new_zeros(directions, x.shape[2], width)] * 2
+    settings = {"has_biases": True, "num_layers": 1, "dropout": 0.0, "batch_first": False}
+    return torch.stack(
+        [
+            torch.lstm(
+                own,
+                start,
+                tensors[count * i : count * (i + 1)],
+                train=torch.is_grad_enabled(),
+                bidirectional=directions == 2,
+                **settings,
+            )[0]
+            for i, own in enumerate(x)
+        ]
+    )
+
+
+def _stepwise(network: Network, weights: Weights, name: str, x: Tensor) -> Tensor:
+    """The whole stack at once. The backward direction runs as further members."""
     members, steps, rows, channels = x.shape
     _, directions, width, gates, _ = weights[f"{name}.state"].shape
     runs = members * directions
@@ -74,7 +106,8 @@ def _run(network: Network, weights: Weights, name: str, x: Tensor) -> list[Tenso
         else:
             state, cell = _lstm_step(torch.baddbmm(driven, state, from_state), cell)
         states.append(state.view(members, directions, rows, width))
-    return states
+    ahead, *back = torch.stack(states, dim=2).unbind(1)
+    return torch.cat([ahead, back[0].flip(1)], dim=3) if back else ahead
 
 
 def _lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
@@ -93,4 +126,4 @@ def _gru_step(driven: Tensor, recalled: Tensor, state: Tensor) -> Tensor:
 
 def _tanh(x: Tensor) -> Tensor:
     # On a CPU, tanh is many times slower on a strided slice.
-    return x.contiguous().tanh()
+    return ACTIVATIONS["tanh"](x.contiguous())

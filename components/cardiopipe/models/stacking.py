@@ -10,7 +10,7 @@ import numpy as np
 
 from cardiopipe.cohorts.folds import FoldPlan
 from cardiopipe.core.cohort import Cohort
-from cardiopipe.core.network import Network
+from cardiopipe.core.network import ARCHITECTURES, Network
 from cardiopipe.features.encoding import typical_rows
 from cardiopipe.features.inputs import Inputs
 from cardiopipe.features.menus import Choice, Menus
@@ -55,9 +55,7 @@ class Stacker:
 
         def work(stack: list[Request]) -> list[Result]:
             members = [self._member(each, inputs[each]) for each in stack]
-            steps = ceil(self._typical_rows() / members[0].network.batch_size)
-            steps = int(np.clip(steps, *STEPS_PER_EPOCH))
-            schedule = Schedule(steps, self.epochs, self.patience, WARM_UP_STEPS // steps)
+            schedule = self.schedule(members[0].network)
             return [
                 finish(each, _fitted(each.network, inputs[each], trained), trained)
                 for each, trained in zip(stack, train_stack(members, schedule, self.seed), strict=True)
@@ -70,6 +68,10 @@ class Stacker:
             for pair in zip(stacks, results, strict=True)
             for each, result in zip(*pair, strict=True)
         }
+
+    def schedule(self, network: Network) -> Schedule:
+        steps = int(np.clip(ceil(self._typical_rows() / network.batch_size), *STEPS_PER_EPOCH))
+        return Schedule(steps, self.epochs, self.patience, WARM_UP_STEPS // steps)
 
     def _typical_rows(self) -> int:
         """The same for every training set, so that all can share a stack."""
@@ -96,6 +98,8 @@ class Stacker:
         for (network, width), requests in alike.items():
             design = architecture(network)
             units = (network.width + network.width2) * (width if design.SEQUENCE else 1) + network.head
+            # A recurrent unit keeps the values of its gates too.
+            units *= 4 if ARCHITECTURES[network.architecture][0] == "recurrent" else 1
             numbers = 8 * (Layout(design.slots(network, width)).size + network.batch_size * units)
             cells = 3 * self._typical_rows() * width
             room = max(1, min(MOST_MEMBERS, STEP_NUMBERS // numbers, TABLE_CELLS // cells))
