@@ -69,3 +69,12 @@ def test_an_svms_risks_have_the_prevalence_of_a_rare_outcome(name):
     assert classical_risks(name, fit, stop, unseen.values, 0).mean() == pytest.approx(
         fit.labels.mean(), abs=0.02
     )
+
+
+@pytest.mark.parametrize(("linear", "least", "most"), [(True, 0, 0.25), (False, 0.6, 1.2)])
+def test_on_few_rows_the_blend_leans_on_logistic_regression_unless_it_plainly_fails(linear, least, most):
+    rng = np.random.default_rng(0)
+    truth, noise = 2 * rng.standard_normal(100), 0.5 * rng.standard_normal((3, 100))
+    parts = {"network": truth + noise[0], "logistic": linear * truth + noise[1], "boosted": truth + noise[2]}
+    weights = Blend.fit(parts, draw_labels(truth, rng)).weights
+    assert least <= weights["network"] + weights["boosted"] <= most

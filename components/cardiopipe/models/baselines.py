@@ -20,6 +20,8 @@ from cardiopipe.models.logistic import fit_logistic, with_intercept
 
 # Rows that go through the trees at a time, which keeps the work in the processor's cache.
 TREE_BLOCK = 256
+# scikit-learn's C. Its default of 1 lets a few hundred patients overfit.
+INVERSE_PENALTY = 0.5
 
 
 def standard_encoder(rows: Cohort) -> Encoder:
@@ -34,9 +36,8 @@ class Logistic(Record):
     def fit(cls, rows: Cohort) -> Self:
         encoder = standard_encoder(rows)
         matrix = with_intercept(encoder.transform(rows.values))
-        return cls(
-            encoder=encoder, coefficients=fit_logistic(matrix, rows.labels, np.ones((1, len(rows))))[0]
-        )
+        weights = np.full((1, len(rows)), INVERSE_PENALTY)
+        return cls(encoder=encoder, coefficients=fit_logistic(matrix, rows.labels, weights)[0])
 
     def logits(self, values: Array) -> Array:
         return self.encoder.transform(values) @ self.coefficients[:-1] + self.coefficients[-1]

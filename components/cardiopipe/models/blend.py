@@ -9,9 +9,14 @@ from cardiopipe.models.baselines import Boosted, Logistic
 from cardiopipe.models.fitted import FittedNetwork
 from cardiopipe.models.logistic import log_losses, sigmoid
 
-# The parts agree so closely that a few hundred rows cannot tell their weights apart. Priors hold the
-# weights near one another (SD 0.15) and, loosely, their sum near 1 (SD 0.5); more rows outweigh both.
-EVENNESS, UNIT_SUM = 1 / 0.15**2, 1 / 0.5**2
+# The parts agree so closely that a few hundred rows cannot tell their weights apart, so priors hold them.
+# The flexible parts' share of the weights, and their room to move, are half grown at this many patients of
+# the rarer class. With fewer, logistic regression varies least from sample to sample, and takes the rest.
+HALF_GROWN = 100
+# The priors' scales: of each weight, and of the weights' sum about 1, with and without logistic regression.
+WEIGHT_SCALE, SUM_SCALE, LOOSE_SUM_SCALE = 0.3, 0.1, 0.5
+# Student's t has heavy tails, so a part that is plainly better overrules the priors on few rows too.
+FREEDOM = 4
 
 
 class Blend(Record):
@@ -19,24 +24,37 @@ class Blend(Record):
     intercept: float
 
     @classmethod
-    def fit(cls, logits: dict[str, Array], labels: Array) -> Self:
+    def fit(cls, logits: dict[str, Array], labels: Array, worth: float = 1.0) -> Self:
+        """`worth` is that of a row as evidence, which is below 1 where patients repeat."""
         from scipy.optimize import minimize
 
-        parts = np.column_stack(list(logits.values()))
-        count = parts.shape[1]
+        parts, linear = np.column_stack(list(logits.values())), np.array(list(logits)) == "logistic"
+        count, rarer = parts.shape[1], worth * max(1, min(labels.sum(), len(labels) - labels.sum()))
+        grown = rarer**2 / (rarer**2 + HALF_GROWN**2) if linear.any() else 1.0
+        shares = grown / count + (1 - grown) * linear
+        # `gaps @ weights − targets` is each weight's distance from its share, then their sum's from 1.
+        scales = np.append(
+            np.full(count, max(WEIGHT_SCALE * grown, 0.01)), SUM_SCALE if linear.any() else LOOSE_SUM_SCALE
+        )
+        gaps = np.vstack([np.eye(count) - shares[:, None], np.ones(count)]) / scales[:, None]
+        targets = np.append(np.zeros(count), 1) / scales
 
         def cost(point: Array) -> tuple[float, Array]:
-            weights, intercept = point[:-1], point[-1]
-            blended = parts @ weights + intercept
-            uneven, excess, misses = weights - weights.mean(), weights.sum() - 1, sigmoid(blended) - labels
+            blended, off = parts @ point[:-1] + point[-1], gaps @ point[:-1] - targets
+            # The shares are one t variable, and the sum is another.
+            squares = np.array([off[:-1] @ off[:-1], off[-1] ** 2])
             value = (
-                log_losses(blended, labels).sum() + (EVENNESS * uneven @ uneven + UNIT_SUM * excess**2) / 2
+                worth * log_losses(blended, labels).sum()
+                + (FREEDOM + 1) / 2 * np.log1p(squares / FREEDOM).sum()
             )
-            slope = np.append(misses @ parts + EVENNESS * uneven + UNIT_SUM * excess, misses.sum())
-            return value, slope
+            pull = (FREEDOM + 1) * off / (FREEDOM + np.repeat(squares, [count, 1]))
+            misses = worth * (sigmoid(blended) - labels)
+            return value, np.append(misses @ parts + pull @ gaps, misses.sum())
 
-        start, bounds = np.append(np.full(count, 1 / count), 0), [(0, None)] * count + [(None, None)]
-        *weights, intercept = minimize(cost, start, jac=True, bounds=bounds, tol=1e-12).x.tolist()
+        # Such priors can make two minima: one near the shares, and one that the rows prefer.
+        starts, bounds = (shares, np.full(count, 1 / count)), [(0, None)] * count + [(None, None)]
+        found = (minimize(cost, np.append(start, 0), jac=True, bounds=bounds, tol=1e-12) for start in starts)
+        *weights, intercept = min(found, key=lambda each: each.fun).x.tolist()
         return cls(weights=dict(zip(logits, weights, strict=True)), intercept=intercept)
 
 

@@ -20,6 +20,9 @@ from cardiopipe.search.winners import FoldModels, StepPair, Winners
 
 log = logging.getLogger(__name__)
 
+# Rows of one group count as one patient, down to this: where features are coarse, many patients look alike.
+LEAST_WORTH = 0.1
+
 
 def refit(
     cohort: Cohort, plan: FoldPlan, menus: Menus, tuning: Tuning, settings: TrainSettings, seed: int
@@ -73,13 +76,15 @@ def refit(
             for name in set(settings.blend):
                 part = logistic[index] if name == "logistic" else boosted[index]
                 logits[name].append(part.logits(cohort.values[rows]))
-        labels = np.concatenate([cohort.labels[rows] for _, rows in inner])
+        scored = np.concatenate([rows for _, rows in inner])
+        labels = cohort.labels[scored]
+        worth = max(LEAST_WORTH, len(np.unique(plan.groups[scored])) / len(scored))
         networks = {name: network(outer_repeats(outer, name)) for name in outcomes[outer]}
         served = RiskModel(
             network=networks[winners[outer]],
             logistic=logistic[plan.set_without(outer)],
             boosted=boosted[plan.set_without(outer)],
-            blend=Blend.fit({name: np.concatenate(each) for name, each in logits.items()}, labels),
+            blend=Blend.fit({name: np.concatenate(each) for name, each in logits.items()}, labels, worth),
             threshold=float(labels.mean()) if settings.threshold == "prevalence" else settings.threshold,
         )
         pairs = tuple(
