@@ -1,15 +1,14 @@
 """Tuning: an Optuna study per network and outer fold, advanced together so that a generation is one batch."""
 
 import logging
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from cardiopipe.cohorts.folds import FoldPlan, Outer
+from cardiopipe.cohorts.folds import FoldPlan
 from cardiopipe.core.cohort import Cohort
-from cardiopipe.core.errors import UserError
 from cardiopipe.core.network import Network, Range
 from cardiopipe.core.recipe import TuneSettings
 from cardiopipe.core.records import Array
@@ -18,8 +17,10 @@ from cardiopipe.models.fitted import FittedNetwork
 from cardiopipe.models.logistic import balanced_misses, log_losses, log_odds
 from cardiopipe.models.stacking import Request, Stacker
 from cardiopipe.search.candidates import Candidate, Outcome, Tuning
+from cardiopipe.search.journal import Journal
 from cardiopipe.search.rounds import Search
 from cardiopipe.search.storage import TrialStore
+from cardiopipe.search.tracks import Scores, Track
 
 log = logging.getLogger(__name__)
 
@@ -48,22 +49,6 @@ class Space:
         return Candidate(network=stacker.sized(Network(**values)), choice=choice)
 
 
-@dataclass
-class _Track:
-    name: str
-    outer: Outer
-    space: Space
-    search: Search
-    candidates: list[Candidate] = field(default_factory=list)
-    losses: list[float] = field(default_factory=list)
-
-    def outcome(self) -> Outcome:
-        if not np.isfinite(self.losses).any():
-            raise UserError(f"Every '{self.name}' network diverged. Lower its learning_rate in params.yaml.")
-        best = int(np.nanargmin(self.losses))
-        return Outcome(best=self.candidates[best], best_loss=self.losses[best], losses=np.array(self.losses))
-
-
 def tune(
     cohort: Cohort,
     plan: FoldPlan,
@@ -71,24 +56,32 @@ def tune(
     settings: TuneSettings,
     seed: int,
     store: TrialStore | None = None,
+    journal: Journal | None = None,
 ) -> Tuning:
     stacker = Stacker(cohort, plan, menus, settings.epochs, settings.patience, seed, plan.search_rows)
 
-    def score(request: Request, model: FittedNetwork | None, _: object) -> dict[int, float]:
+    journal, scores = journal or Journal(), Scores()
+
+    def folds(request: Request) -> list[int]:
+        return [fold for fold in plan.sets[request.training_set].left_out if fold < plan.count]
+
+    def score(request: Request, model: FittedNetwork | None, _: object) -> list[float]:
         """The summed loss on each fold that the network never saw."""
         index = request.training_set
         prior = log_odds(cohort.labels[plan.sets[index].rows])
-        folds = {
-            fold: plan.inner_rows(index, fold) for fold in plan.sets[index].left_out if fold < plan.count
-        }
-        return {
-            fold: _summed_loss(
-                model.logits(cohort.values[rows]), cohort.labels[rows], settings.objective, prior
-            )
+        return [
+            _summed_loss(model.logits(cohort.values[rows]), cohort.labels[rows], settings.objective, prior)
             if model
             else np.nan
-            for fold, rows in folds.items()
-        }
+            for rows in (plan.inner_rows(index, fold) for fold in folds(request))
+        ]
+
+    def train(wanted: Iterable[list[tuple[Request, int]]]) -> None:
+        new = list(dict.fromkeys(request for fits in wanted for request, _ in fits if request not in scores))
+        if new:
+            batch = journal.next_batch(lambda: list(map(stacker.train(new, score).__getitem__, new)))
+            for request, losses in zip(new, batch, strict=True):
+                scores[request] = dict(zip(folds(request), losses, strict=True))
 
     options = {str(step): values for step, values in menus.options().items()}
     spaces = {name: Space(settings.networks[name] | options) for name in settings.compare}
@@ -97,38 +90,26 @@ def tune(
         outcomes = ({settings.compare[0]: only},) * len(plan.outers)
         return Tuning(epochs=settings.epochs, patience=settings.patience, outcomes=outcomes)
 
-    tracks = []
+    searches: list[tuple[Track, Search]] = []
     for name, space in spaces.items():
         # One seed gives every fold the same first generation, so two folds share each of its networks.
         for outer in plan.outers:
             scope = "final" if outer is None else f"fold-{outer + 1}"
             storage, title = (store.storage, f"{store.prefix}/{name}/{scope}") if store else (None, None)
             search = Search(settings, space.searched, settings.trials, seed, storage, title)
-            tracks.append(_Track(name, outer, space, search))
+            searches.append((Track(name, outer, plan), search))
 
-    scored: dict[Request, dict[int, float]] = {}
-    while asked := [(track, trial) for track in tracks for trial in track.search.ask()]:
-        candidates = [track.space.candidate(trial.params, stacker) for track, trial in asked]
-        needs = [
-            [(Request(index, each.network, each.choice), fold) for index, fold in plan.inner(track.outer)]
-            for (track, _), each in zip(asked, candidates, strict=True)
-        ]
-        scored |= stacker.train(
-            (request for need in needs for request, _ in need if request not in scored), score
-        )
-        for (track, trial), candidate, need in zip(asked, candidates, needs, strict=True):
-            rows = sum(len(plan.inner_rows(request.training_set, fold)) for request, fold in need)
-            loss = sum(scored[request][fold] for request, fold in need) / rows
-            track.search.tell(trial, loss)
-            track.candidates.append(candidate)
-            track.losses.append(loss)
-        done = sum(len(track.losses) for track in tracks)
-        log.info(
-            "%d of %d trials, %d networks trained",
-            done,
-            done + sum(t.search.left for t in tracks),
-            len(scored),
-        )
+    tracks = [track for track, _ in searches]
+    while asked := [(track, search, trials) for track, search in searches if (trials := search.ask())]:
+        for track, _, trials in asked:
+            track.candidates += [spaces[track.name].candidate(trial.params, stacker) for trial in trials]
+        train(track.heat(each) for track, _, trials in asked for each in track.candidates[-len(trials) :])
+        train(track.fits(each) for track, _, _ in asked for each in track.advancing(scores))
+        for track, search, trials in asked:
+            for trial, cost in zip(trials, track.finish(scores), strict=True):
+                search.tell(trial, cost)
+        done, left = sum(len(track.losses) for track in tracks), sum(search.left for _, search in searches)
+        log.info("%d of %d trials, %d networks trained", done, done + left, len(scores))
 
     outcomes = tuple({t.name: t.outcome() for t in tracks if t.outer == outer} for outer in plan.outers)
     return Tuning(epochs=settings.epochs, patience=settings.patience, outcomes=outcomes)

@@ -1,10 +1,18 @@
 """Searches for the best network of each outer fold and of the final model."""
 
+import hashlib
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+
 from cardiopipe.core.suitability import require_suitable
-from cardiopipe.search.storage import open_store
+from cardiopipe.search.journal import Journal
+from cardiopipe.search.storage import trial_store
 from cardiopipe.search.tuning import tune
 from cardiopipe.stages.context import Context
 from cardiopipe.stages.reading import read_menus, read_plan
+
+UPSTREAM = ("prepare", "split", "encode", "cluster", "select", "augment", "reduce")
 
 
 def run(context: Context) -> None:
@@ -12,5 +20,21 @@ def run(context: Context) -> None:
     cohort, plan = read_plan(context)
     # `prepare` checks this too, but does not rerun when only the networks change.
     require_suitable(context.study.recipe, context.recipe, cohort.about)
-    store = open_store(url, context.name) if (url := params.compute.optuna_storage) else None
-    context.write(tune(cohort, plan, read_menus(context), context.recipe.tune, params.seed, store))
+    # Outside the stage's output, which DVC deletes before it runs the stage again.
+    journals = context.workspace.root / ".cardiopipe" / "tuning" / context.name
+    journal = Journal(journals / f"{_identity(context)}.json")
+    with trial_store(params.compute.optuna_storage, context.name) as store:
+        context.write(
+            tune(cohort, plan, read_menus(context), context.recipe.tune, params.seed, store, journal)
+        )
+    shutil.rmtree(journals, ignore_errors=True)
+
+
+def _identity(context: Context) -> str:
+    """A hash of the search's data, settings and code."""
+    libraries = [version(name) for name in ("numpy", "optuna", "torch")]
+    digest = hashlib.sha256(repr((context.params.seed, context.recipe.tune, libraries)).encode())
+    data = (file for stage in UPSTREAM for file in context.folder(stage).glob("*.safetensors"))
+    for file in (*sorted(data), *sorted(Path(__file__).parents[1].rglob("*.py"))):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
