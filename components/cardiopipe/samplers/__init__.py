@@ -1,12 +1,22 @@
-"""Population optimizers as Optuna samplers. A sampler exported here is also listed in the catalog."""
+"""Population optimizers as Optuna samplers: those that `cardiopipe.core.samplers` lists."""
 
-from cardiopipe.samplers.aoa import AOASampler as AOASampler
-from cardiopipe.samplers.dox import DOXSampler as DOXSampler
-from cardiopipe.samplers.dragonfly import DragonflySampler as DragonflySampler
-from cardiopipe.samplers.gwo import GWOSampler as GWOSampler
-from cardiopipe.samplers.hho import HHOSampler as HHOSampler
-from cardiopipe.samplers.idox import IDOXSampler as IDOXSampler
-from cardiopipe.samplers.sailfish import SailfishSampler as SailfishSampler
-from cardiopipe.samplers.sailfish_tunicate import SailfishTunicateSampler as SailfishTunicateSampler
-from cardiopipe.samplers.stork import StorkSampler as StorkSampler
-from cardiopipe.samplers.tunicate import TunicateSampler as TunicateSampler
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from cardiopipe.core.samplers import SWARM_CLASSES
+
+if TYPE_CHECKING:
+    from cardiopipe.samplers.adapter import SwarmSampler
+
+__all__ = list(SWARM_CLASSES.values())
+
+
+def __getattr__(export: str) -> "type[SwarmSampler]":
+    for name, listed in SWARM_CLASSES.items():
+        if listed == export:
+            return getattr(import_module(f"{__name__}.{name.replace('-', '_')}"), export)
+    raise AttributeError(f"module {__name__!r} has no attribute {export!r}")
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

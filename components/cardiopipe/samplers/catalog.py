@@ -8,21 +8,18 @@ from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 
 from cardiopipe import samplers
 from cardiopipe.core.errors import unknown
+from cardiopipe.core.samplers import OPTUNA_CLASSES, SWARM_CLASSES
 from cardiopipe.samplers.adapter import SwarmSampler
 from cardiopipe.samplers.swarm import Mode, SamplerError, check_settings
 
 # Optuna's own samplers have no waves; this many trials are asked of them at once.
 PLAIN_WAVE = 10
 
-# Every sampler that the package exports is listed under its optimizer's name.
 SWARM_SAMPLERS: Mapping[str, type[SwarmSampler]] = {
-    export.optimizer.name: export
-    for export in vars(samplers).values()
-    if isinstance(export, type) and issubclass(export, SwarmSampler)
+    name: getattr(samplers, export) for name, export in SWARM_CLASSES.items()
 }
 _OPTUNA_SAMPLERS: Mapping[str, type[TPESampler | RandomSampler]] = {
-    "tpe": TPESampler,
-    "random": RandomSampler,
+    name: getattr(optuna.samplers, export) for name, export in OPTUNA_CLASSES.items()
 }
 SAMPLERS: Mapping[str, type[BaseSampler]] = {**SWARM_SAMPLERS, **_OPTUNA_SAMPLERS}
 
