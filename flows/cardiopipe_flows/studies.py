@@ -4,9 +4,11 @@ import filecmp
 import logging
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from cardiopipe.bodynet.vitals import sensed, vital_places
+from cardiopipe.checks.narrowing import narrowed
 from cardiopipe.checks.proposal import Roles
 from cardiopipe.checks.review import review_external
 from cardiopipe.checks.simulated import simulation_warning
@@ -55,7 +57,7 @@ def add_study(
         # Without --from, the cohort's table is where its other studies read it.
         own = workspace.root / source
         names, copies = _externals(workspace, name, schema, own if own.is_file() else None, external)
-        _require_served(params, recipe, schema, checked)
+        checked = _as_served(params, recipe, schema, checked)
         schema_file = workspace.schema(cohort)
         with undone_on_failure(schema_file, workspace.root / ".gitignore", *copies):
             if checked and not schema_file.exists():
@@ -69,19 +71,23 @@ def add_study(
     return checked
 
 
-def _require_served(params: Params, name: str, schema: Schema, checked: Checked | None) -> None:
-    """Refuses now what the run would refuse later."""
+def _as_served(params: Params, name: str, schema: Schema, checked: Checked | None) -> Checked | None:
+    """With the findings that bear on this recipe. Refuses now what the run would refuse later."""
     recipe = params.recipes[name]
     network = recipe.prepare.network
     if network:
         vital_places(schema, network)
     require_suitable(name, recipe, schema)
-    if checked:
-        cohort = sensed(checked.cohort, network) if network else checked.cohort
-        windows = Windows.cut(cohort, recipe.prepare.window).cohort()
-        plan_folds(windows.labelled().linkable(), params.split, params.seed)
     if schema.simulated:
         log.warning("%s", simulation_warning(schema))
+    if not checked:
+        return None
+    cohort = sensed(checked.cohort, network) if network else checked.cohort
+    windows = Windows.cut(cohort, recipe.prepare.window).cohort()
+    plan_folds(windows.labelled().linkable(), params.split, params.seed)
+    if size := windows.about.window:
+        log.info("The readings make %s windows of up to %d.", f"{len(windows):,}", size)
+    return replace(checked, findings=narrowed(checked.findings, schema, windows))
 
 
 def _saved_schema(workspace: Workspace, cohort: str) -> Schema:

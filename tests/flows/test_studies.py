@@ -123,3 +123,13 @@ def test_a_failure_to_write_the_parameters_undoes_the_rest(toy, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         add(toy, "mine", file=file, roles=SICK)
     assert contents(toy) == before
+
+
+def test_a_recipe_that_needs_vital_signs_takes_only_a_cohort_that_has_them(toy, caplog):
+    before = toy.params.read_text()
+    with pytest.raises(UserError, match="lack heart rate"):
+        add(toy, "ward", file=table(toy.root / "ward.csv"), roles=SICK, recipe="wban")
+    assert toy.params.read_text() == before
+    assert not toy.schema("ward").exists()
+    assert add(toy, "newborn-vitals", recipe="wban")["recipe"] == "wban"
+    assert "newborn-vitals are simulated" in caplog.text

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cardiopipe.bodynet.results import Transmission
-from cardiopipe.checks.sample_size import patients_needed
+from cardiopipe.checks.narrowing import narrowed
 from cardiopipe.cohorts.series import Windows, trailing
 from cardiopipe.core.cohort import Cohort, Cohorts
 from cardiopipe.core.evidence import Evidence, Predictions
@@ -54,24 +54,8 @@ class SensedStudy:
         return evidence.model_copy(update=update)
 
     def findings(self, findings: Findings) -> Findings:
-        """Without those about columns that the model does not use."""
         cohort, whole = self.results.cohort, self.context.read("validate", Cohorts).own.about
-        unused = set(whole.names).difference(cohort.about.names)
-        people, needed = len(np.unique(self.results.units)), self._patients_needed()
-        kept = [
-            each
-            for each in findings.findings
-            if each.column not in unused and not (unused and each.check == "sample size")
-        ]
-        if unused and people < needed:
-            message = (
-                f"The cohort is too small: it has {people:,} patients, and the sample size criteria of Riley "
-                f"et al. (BMJ 2020) ask for {needed:,}. The risks may be unstable."
-            )
-            kept.append(self._finding("sample size", people, message))
-        if unused:
-            message = f"The model sees only the vital signs, and not {', '.join(sorted(unused))}."
-            kept.append(self._finding("sensors", len(cohort), message))
+        kept = narrowed(findings.findings, whole, cohort)
         if self.windows.size:
             alone = roc_auc(cohort.labels, self.results.risks(self.reference.values))
             message = (
@@ -79,7 +63,16 @@ class SensedStudy:
                 f"of up to {self.windows.size}, and each row here is a window's medians. Scoring its last "
                 f"reading alone, as the service does, gives an AUC of {alone:.3f}."
             )
-            kept.append(self._finding("windows", len(cohort), message))
+            kept.append(
+                Finding(
+                    cohort=whole.name,
+                    check="windows",
+                    column=None,
+                    rows=len(cohort),
+                    action="kept",
+                    message=message,
+                )
+            )
         return findings.model_copy(update={"findings": tuple(kept)})
 
     def network(self, own: Predictions) -> NetworkReport | None:
@@ -87,14 +80,6 @@ class SensedStudy:
             return None
         losses = score_losses(self.context, self.results, own, self.windows, self.transmission)
         return NetworkReport(settings, self.transmission, losses, self.cohorts.starved)
-
-    def _patients_needed(self) -> int:
-        cohort = self.results.cohort
-        return max(patients_needed(len(cohort.about.measured), float(cohort.labels.mean())))
-
-    def _finding(self, check: str, rows: int, message: str) -> Finding:
-        name = self.cohorts.own.about.name
-        return Finding(cohort=name, check=check, column=None, rows=rows, action="kept", message=message)
 
     def _series(self) -> dict[str, Predictions]:
         """External series, scored as `predict` would: each reading as the window that ends at it."""

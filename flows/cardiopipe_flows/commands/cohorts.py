@@ -60,9 +60,7 @@ def add(
     recipe: Annotated[str, Option(metavar="NAME", help="A recipe of params.yaml.")] = "auto",
 ) -> None:
     """Add a study to params.yaml. One that is named after a known cohort needs no option."""
-    from cardiopipe.bodynet.vitals import vital_places
     from cardiopipe.checks.proposal import Roles
-    from cardiopipe.core.params import load_params
     from cardiopipe_flows.checking import show_checked
     from cardiopipe_flows.scan_studies import add_scan_study, reads_scans
     from cardiopipe_flows.studies import add_study
@@ -77,10 +75,6 @@ def add(
         checked = adding(workspace, study, cohort, file, roles, recipe, external or ())
     if checked:
         show_checked(checked)
-        network = load_params(workspace.params).recipes[recipe].prepare.network
-        if network and not network.other_features:
-            vitals = [checked.schema.names[place] for place in vital_places(checked.schema, network)]
-            print(f"\nOf these features, recipe {recipe} uses only {', '.join(vitals)}.", file=sys.stderr)
         print(f"\nTo correct this, edit {shown_path(workspace.schema(cohort))}.", file=sys.stderr)
     print(f"Added study '{study}'. Next: cardiopipe run {study}", file=sys.stderr)
 
