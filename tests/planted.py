@@ -28,6 +28,7 @@ ON_THE_AIR = {
     "prepare.network.selection.compare": [],
     "prepare.network.selection.evaluations": 20,
     "encode.deep.epochs": 5,
+    "tune.networks.bilstm.width": {"low": 2, "high": 8},
 }
 
 

@@ -128,7 +128,8 @@ class Methods:
             "on later patients": "time" not in kinds,
             "with a site left out": "site" not in kinds,
         }
-        limits = ["The scores come from recorded data. They do not show that using the model helps patients."]
+        data = "simulated" if self.study.schema.simulated else "recorded"
+        limits = [f"The scores come from {data} data. They do not show that using the model helps patients."]
         if tests := [test for test, absent in untested.items() if absent]:
             limits.append(f"The model was not tested {names.listed(tests, 'or')}.")
         if evidence.subgroups:

@@ -18,7 +18,7 @@ from cardiopipe.reporting.svg import COLOURS, GREY, clipped, inline, panel
 
 # Labels and risks, by the name to show.
 Risks = Mapping[str, tuple[Array, Array]]
-Corner = Literal["lower left", "lower right", "upper right"]
+Corner = Literal["lower left", "lower right", "center left", "upper right"]
 
 
 def _unit_square(x: str, y: str, reference: tuple[float, float]) -> tuple[Figure, Axes]:
@@ -55,7 +55,14 @@ def precision_recall(risks: Risks, prevalence: float) -> Figure:
         name: (np.append(0, curve["recall"]), np.append(curve["precision"][0], curve["precision"]))
         for name, curve in found.items()
     }
-    _lines(axes, points, "lower left" if prevalence > 0.25 else "upper right", "steps-pre")
+    # Curves that stay high would run through a legend at the top.
+    high = any((precision[recall > 0.5] > 0.75).any() for recall, precision in points.values())
+    _lines(
+        axes,
+        points,
+        "lower left" if prevalence > 0.25 else "center left" if high else "upper right",
+        "steps-pre",
+    )
     return figure
 
 
@@ -112,7 +119,10 @@ def decision_curve(decisions: Sequence[Decision]) -> Figure:
     top = 1.1 * max(highs.max(), decisions[0].flag_all_benefit.value, 0.001)
     axes.set(xlim=(0, x[-1]), ylim=(-0.15 * top, top))
     axes.xaxis.set_major_formatter(lambda risk, _: threshold(risk))
-    axes.legend(loc="upper right")
+    if highs[2 * len(highs) // 3 :].max() > 0.7 * top:
+        axes.legend(loc="lower center", bbox_to_anchor=(0.55, 0.14), ncols=2)
+    else:
+        axes.legend(loc="upper right")
     return figure
 
 

@@ -59,7 +59,8 @@ def conclusion(evidence: Evidence, scores: Scores, findings: Findings) -> list[S
         statements += [_calibration(own), _benefit(scores.decisions)]
         if own.model.over_logistic:
             statements.append(_against_logistic(own.model.over_logistic))
-        if own.model.auc.value >= SUSPECT_AUC:
+        simulated = any(each.check == "simulated" for each in findings.findings)
+        if own.model.auc.value >= SUSPECT_AUC and not simulated:
             text = "Clinical data seldom gives so high a score. Check that no feature gives the outcome away."
             statements.append(Statement(text, caution=True))
     if doubt := _too_few(own).strip():
