@@ -55,3 +55,11 @@ def test_planted_clusters_are_found_largest_first():
 def test_there_are_never_more_centres_than_distinct_rows():
     codes = np.array([[0, 1], [1, 0], [0, 1]])
     assert fit_kmodes(codes, 8, 2, np.random.default_rng(0)).tolist() == [[0, 1], [1, 0]]
+
+
+def test_rows_that_differ_only_in_the_first_of_many_columns_stay_apart():
+    # Each row has more patterns than 64 bits can number.
+    codes = np.tile(np.random.default_rng(0).integers(1, 4, 200, dtype=np.int16), (30, 1))
+    codes[:, 0] = np.arange(30) % 3
+    centres = fit_kmodes(codes, 3, 1, np.random.default_rng(0))
+    np.testing.assert_array_equal(np.unique(centres, axis=0), codes[:3])

@@ -13,14 +13,11 @@ def fit_kmodes(codes: Array, clusters: int, restarts: int, rng: np.random.Genera
     """The cheapest centres of all restarts, largest cluster first. `codes` are whole numbers from 0."""
     if len(codes) > MOST_ROWS:
         codes = codes[rng.choice(len(codes), MOST_ROWS, replace=False)]
-    codes = np.ascontiguousarray(codes)
-    whole_rows = codes.view(f"V{codes.itemsize * codes.shape[1]}").ravel()
-    _, first, weights = np.unique(whole_rows, return_index=True, return_counts=True)
-    table = _Table(codes[first], weights)
-    starts = (table.spread_centres(min(clusters, len(first)), rng) for _ in range(restarts))
+    table = _Table(*_distinct(codes))
+    starts = (table.spread_centres(min(clusters, len(table.rows)), rng) for _ in range(restarts))
     runs = [table.polish(table.descend(centres)) for centres in starts]
     _, centres = min(runs, key=lambda run: run[0])
-    sizes = np.bincount(assign(table.rows, centres), weights, len(centres))
+    sizes = np.bincount(assign(table.rows, centres), table.weights, len(centres))
     return centres[np.argsort(-sizes, kind="stable")]
 
 
@@ -34,6 +31,21 @@ def mismatches(codes: Array, centres: Array) -> Array:
     for cells, modes in zip(np.ascontiguousarray(codes.T), centres.T, strict=True):
         counts += cells != modes[:, None]
     return counts
+
+
+def _distinct(codes: Array) -> tuple[Array, Array]:
+    """The distinct rows in order, and their counts. Each row becomes one number, which sorts far faster."""
+    numbers, bound = np.zeros(len(codes), np.int64), 1
+    for cells in np.ascontiguousarray(codes.T):
+        levels = int(cells.max()) + 1
+        if bound * levels >= 2**63:
+            numbers, bound = np.unique(numbers, return_inverse=True)[1], len(codes)
+        numbers *= levels
+        numbers += cells
+        bound *= levels
+    order = numbers.argsort()
+    starts = np.flatnonzero(np.diff(numbers[order], prepend=-1))
+    return codes[order[starts]], np.diff(starts, append=len(codes))
 
 
 class _Table:

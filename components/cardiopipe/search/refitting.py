@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 # Rows of one group count as one patient, down to this: where features are coarse, many patients look alike.
 LEAST_WORTH = 0.1
+# An inner set's baselines serve only to weigh the blend, which more rows than these would not change.
+MOST_INNER_ROWS = 100_000
 
 
 def refit(
@@ -116,7 +118,8 @@ def _baselines(
     import catboost  # noqa: F401
 
     def fit(index: int) -> tuple[Logistic, Boosted]:
-        rows = cohort.take(plan.sets[index].rows)
+        training = plan.sets[index]
+        rows = cohort.take(training.rows[: MOST_INNER_ROWS if len(training.left_out) > 1 else None])
         return Logistic.fit(rows), Boosted.fit(rows, seed)
 
     needed = [i for i, each in enumerate(plan.sets) if settings.blend or len(each.left_out) < 2]

@@ -1,5 +1,7 @@
 """Feature selection: a sampler moves one coordinate per feature, and logistic regression scores the mask."""
 
+from collections.abc import Callable
+
 import numpy as np
 from optuna.distributions import BaseDistribution, FloatDistribution
 
@@ -9,6 +11,7 @@ from cardiopipe.core.recipe import SelectSettings
 from cardiopipe.core.records import Array
 from cardiopipe.features.inputs import Design
 from cardiopipe.models.logistic import balanced_misses, fit_logistic, log_odds, sigmoid, with_intercept
+from cardiopipe.samplers.catalog import SWARM_SAMPLERS
 from cardiopipe.search.rounds import Search
 
 MOST_ROWS = 10_000
@@ -54,13 +57,32 @@ def to_mask(position: Array, mode: str, rng: np.random.Generator) -> Array:
 
 
 def search_masks(scorer: MaskScorer, features: int, settings: SelectSettings, seed: int) -> Array:
-    space: dict[str, BaseDistribution] = {f"x{i}": FloatDistribution(-BOX, BOX) for i in range(features)}
-    search, rng = Search(settings, space, settings.evaluations, seed), np.random.default_rng(seed)
-    while trials := search.ask():
-        for trial in trials:
-            proposed = trial.params
-            mask = to_mask(np.array([proposed[name] for name in space]), settings.mode, rng)
-            search.tell(trial, scorer.fitness(mask, settings.size_weight))
+    rng = np.random.default_rng(seed)
+
+    def fitness(position: Array) -> float:
+        return scorer.fitness(to_mask(position, settings.mode, rng), settings.size_weight)
+
+    (_run_swarm if settings.sampler in SWARM_SAMPLERS else _run_study)(fitness, features, settings, seed)
     tried = np.array(list(scorer.errors))
     weights = [min(0.5, settings.size_weight * SPARSER**rank) for rank in range(settings.masks)]
     return np.array([min(tried, key=lambda mask: scorer.fitness(mask, weight)) for weight in weights])
+
+
+def _run_swarm(fitness: Callable[[Array], float], features: int, settings: SelectSettings, seed: int) -> None:
+    """Without Optuna, whose records of a trial cost three times as much as scoring its mask."""
+    box, left = np.full(features, BOX), settings.evaluations
+    swarm = SWARM_SAMPLERS[settings.sampler].optimizer(
+        -box, box, seed=seed, budget=left, population=settings.population, mode=settings.mode
+    )
+    while left:
+        values = [fitness(position) for position in swarm.ask()[:left]]
+        if left := left - len(values):
+            swarm.tell(values)
+
+
+def _run_study(fitness: Callable[[Array], float], features: int, settings: SelectSettings, seed: int) -> None:
+    space: dict[str, BaseDistribution] = {f"x{i}": FloatDistribution(-BOX, BOX) for i in range(features)}
+    search = Search(settings, space, settings.evaluations, seed)
+    while trials := search.ask():
+        for trial in trials:
+            search.tell(trial, fitness(np.array(list(map(trial.params.get, space)))))
