@@ -1,0 +1,1 @@
+"""One module for each comparison, or family of them."""
