@@ -72,3 +72,15 @@ def test_a_scored_row_is_the_window_that_training_saw_end_there(size):
         recent_values(table, values, windows.about)[windows.rows - 1], windows.values
     )
     np.testing.assert_array_equal(recent_values(table[VITALS], values, windows.about), values)
+
+
+def test_a_series_is_found_under_other_spellings_and_its_absence_is_told(caplog):
+    table = monitored()
+    schema, values = Windows.cut(cohort_from(table), 4).cohort().about, table[VITALS].to_numpy()
+    respelled = table.rename(columns={"person_id": "Person Id", "stay_id": "StayID"})
+    np.testing.assert_array_equal(
+        recent_values(respelled, values, schema), recent_values(table, values, schema)
+    )
+    assert not caplog.text
+    recent_values(table.drop(columns="minute"), values, schema)
+    assert "lacks minute, so each reading is scored alone" in caplog.text

@@ -3,11 +3,13 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from sklearn.metrics import roc_auc_score
 
 from cardiopipe.bodynet import frames
 from cardiopipe.cohorts.catalogue.newborn_vitals import simulate_newborns
@@ -16,9 +18,10 @@ from cardiopipe.core.cohort import Cohorts
 from cardiopipe.features.menus import Encoders
 from cardiopipe.monitoring.drift import Monitor
 from cardiopipe.registry.bundle import Model
+from cardiopipe.stages import dispatch
 from tests.bodynet.support import newborns, params
 from tests.cohorts.test_series import cohort_from, monitored
-from tests.planted import read_predictions, run_stages
+from tests.planted import STAGES, read_predictions, run_stages
 
 BRIEF = {
     "split": {"folds": 3},
@@ -143,3 +146,15 @@ def test_a_series_is_scored_by_window_and_split_by_person(tmp_path):
     windows = context.read("prepare", Cohorts).own
     risk = model.predict(table)["risk"].to_numpy()
     np.testing.assert_allclose(risk[windows.rows - 1], model.risk(windows.values), atol=1e-5)
+
+
+def test_an_external_series_is_scored_as_predict_would_and_loses_nothing(tmp_path):
+    table, settings = monitored(70), params(LOSSY, prepare={"window": 5}, **BRIEF)
+    here, there = table[table["person_id"] < 550], table[table["person_id"] >= 550]
+    context = run_stages(tmp_path, settings, cohort_from(here), [])
+    context.write(Cohorts(own=cohort_from(here), external={"there": cohort_from(there)}))
+    for stage in STAGES:
+        dispatch.run(context := replace(context, stage=stage))
+    risk = Model.open(context.folder() / "bundle").predict(there)["risk"]
+    metrics = json.loads((context.reports / "metrics.json").read_text())
+    assert metrics["external_there_roc_auc"] == pytest.approx(roc_auc_score(there["ill"], risk), abs=1e-3)

@@ -4,6 +4,7 @@ A window has the columns of one reading: each number's median, and each category
 its row number and its outcome from its last reading, so it holds nothing from after that moment.
 """
 
+import logging
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,10 +13,13 @@ import pandas as pd
 
 from cardiopipe.cohorts.cells import find_columns
 from cardiopipe.cohorts.keys import cell_keys, content_keys
+from cardiopipe.cohorts.names import name_words
 from cardiopipe.cohorts.times import read_times
 from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Schema
+
+log = logging.getLogger(__name__)
 
 
 def with_episodes(cohort: Cohort, table: pd.DataFrame) -> Cohort:
@@ -75,8 +79,15 @@ def recent_values(frame: pd.DataFrame, values: Array, schema: Schema) -> Array:
     """For a table to be scored, each row as the window that ends at it. `values` are in the table's order."""
     if not (schema.window and schema.group and schema.time and len(values)):
         return values
-    columns = find_columns(frame, filter(None, (schema.group, schema.time, schema.episode)))
-    if schema.group not in columns or schema.time not in columns:
+    # These columns are optional, so a header such as `Person Id` must not pass for their absence.
+    labels = {"".join(name_words(str(label))): label for label in frame.columns}
+    roles = {name: "".join(name_words(name)) for name in (schema.group, schema.time, schema.episode) if name}
+    columns = {name: frame[labels[key]] for name, key in roles.items() if key in labels}
+    alone = schema.group not in columns or schema.time not in columns
+    if len(values) > 1 and (absent := [name for name in roles if name not in columns]):
+        effect = "each reading is scored alone" if alone else "a person's readings are taken as one series"
+        log.warning("The table lacks %s, so %s.", ", ".join(absent), effect)
+    if alone:
         return values
     people = cell_keys(columns[schema.group], np.arange(len(values), dtype=np.uint64))
     episodes = cell_keys(columns[schema.episode], people) if schema.episode in columns else None

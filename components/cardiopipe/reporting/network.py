@@ -68,9 +68,11 @@ class NetworkReport:
         text += f", which changed the AUC by {with_interval(selected.change, signed=True)}." if lost else "."
         text += (
             f" Random channels would lose {percent(random.lost, 1)}, for an AUC of "
-            f"{number(random.auc.value)}, so selection wins back "
-            f"{with_interval(self.losses.won_back, signed=True)}."
+            f"{number(random.auc.value)}. "
         )
+        won = self.losses.won_back
+        opening = "Selection wins back" if won.low > 0 else "Selection gives no clear gain in AUC:"
+        text += f"{opening} {with_interval(won, signed=True)}."
         statements = [Statement(text, caution=2 * lost > tally.readings)]
         rule, ours = scores.own.others["rule"].metrics, scores.own.model.metrics
         text = (

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from cardiopipe.core.schema import Column, Schema
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FOLDER = Path(__file__).parent
 
@@ -45,7 +47,7 @@ class KnownCohort:
     # The cohort is these files' rows, in order.
     originals: tuple[Original, ...]
     # Makes the rows of a simulated cohort, which has no file.
-    simulate: Callable[[], pd.DataFrame] | None = None
+    simulate: Callable[[], "pd.DataFrame"] | None = None
 
 
 def number(name: str, description: str, unit: str, low: float, high: float, **more: object) -> Column:

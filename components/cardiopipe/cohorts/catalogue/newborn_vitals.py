@@ -1,17 +1,24 @@
 """The simulated newborns of Veerabaku et al. (2023). The paper gives the signs; the ranges are ours."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-import pandas as pd
 
 from cardiopipe.cohorts.catalogue.entry import KnownCohort, number
 from cardiopipe.core.schema import Outcome, Schema
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 ROWS = 1000
 # Uniform in these ranges, 8.5% have all three signs. The paper's tables imply 8.6%.
 RANGES = {"hr": (55, 160), "rr": (30, 70), "spo2": (85, 100)}
 
 
-def simulate_newborns(rows: int = ROWS, seed: int = 0) -> pd.DataFrame:
+def simulate_newborns(rows: int = ROWS, seed: int = 0) -> "pd.DataFrame":
+    # Here, so that listing the known cohorts stays quick.
+    import pandas as pd
+
     low, high = zip(*RANGES.values(), strict=True)
     drawn = np.random.default_rng(seed).uniform(low, high, (rows, len(RANGES)))
     table = pd.DataFrame(drawn.round(1), columns=list(RANGES))
