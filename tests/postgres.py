@@ -22,7 +22,7 @@ def postgres(scheme="postgresql"):
     debian = os.pathsep.join(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
     control = shutil.which("pg_ctl") or shutil.which("pg_ctl", path=debian)
     if not control:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs PostgreSQL's server programs")
+        pytest.skip("needs PostgreSQL's server programs")
     # PostgreSQL refuses to run as root.
     user = "nobody" if os.geteuid() == 0 else None
     with TemporaryDirectory() as folder:

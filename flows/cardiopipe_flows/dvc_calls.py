@@ -27,7 +27,7 @@ FOOTER = "Having any troubles?"
 CHATTER = re.compile(
     r"Running stage '|> |(Updating|Generating) lock file|To track the changes|\tgit add |To enable auto"
     r"|\tdvc config |Use `dvc push`|Data and pipelines are up to date|Stage '\S+' (didn't change|is cached)"
-    r"|WARNING: Process .* had been killed"
+    r"|WARNING: Process .* had been killed|WARNING: '.*' is empty\."
 )
 
 Ending = Literal["Completed", "Fresh", "Restored"]

@@ -28,7 +28,7 @@ def test_a_stage_that_is_terminated_while_it_trains_does_not_succeed():
 def test_an_expectation_that_crashes_is_not_blamed_on_the_table():
     from great_expectations.expectations import ExpectColumnValuesToBeBetween
 
-    from cardiopipe.cohorts.expectations import _validate
+    from cardiopipe.cohorts.expectations import run_suite
 
     with pytest.raises(RuntimeError, match="could not run"):
-        _validate(pd.DataFrame({"a": ["x", 1]}), [ExpectColumnValuesToBeBetween(column="a", min_value=0)])
+        run_suite(pd.DataFrame({"a": ["x", 1]}), [ExpectColumnValuesToBeBetween(column="a", min_value=0)])

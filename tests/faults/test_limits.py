@@ -16,6 +16,7 @@ from cardiopipe.cohorts import limits
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.schema import Column, Outcome, Schema
+from cardiopipe.imaging import files, manifest
 from cardiopipe.serving import scorer
 from tests.conftest import CHECKOUT
 
@@ -95,7 +96,7 @@ def test_a_category_with_too_many_levels_is_refused():
 
 def test_the_manual_states_every_limit():
     page = (CHECKOUT / "docs/limits.md").read_text(encoding="utf-8")
-    for module in (limits, scorer):
+    for module in (limits, scorer, files, manifest):
         for name, value in vars(module).items():
             if name.startswith(("MAX_", "MOST_")):
                 assert (f"{value // 10**6:,} MB" if name.endswith("BYTES") else f"{value:,}") in page, name

@@ -88,6 +88,8 @@ def _stamp(context: Context) -> str:
     params, study = context.params, context.study
     made_from = {
         "ingest": [study.cohort, study.source, study.external, *map(checksum, _tables(context))],
+        # Only its radio network is random. A later stage's seed is stamped on the split that it reads.
+        "prepare": [context.recipe.prepare, context.recipe.prepare.network and params.seed],
         "split": [params.seed, params.split],
         "evaluate": [context.recipe.evaluate, params.predict, params.gate.provisional],
         "register": params.gate,
