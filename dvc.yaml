@@ -19,11 +19,13 @@ stages:
         - ${code}/cohorts
         - ${code}/core
         - ${code}/feed
+        - ${code}/imaging
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
         - ${code}/stages/dispatch.py
         - ${code}/stages/ingest.py
         - ${code}/stages/inputs.py
+        - ${code}/stages/scans/ingest.py
         - ${item.source}
         - data/schemas
         - data/accepted
@@ -47,10 +49,13 @@ stages:
         - ${code}/checks
         - ${code}/cohorts
         - ${code}/core
+        - ${code}/imaging
+        - ${code}/models/logistic.py
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
         - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
+        - ${code}/stages/scans/validate.py
         - ${code}/stages/validate.py
         - artifacts/${key}/ingest
       outs:
@@ -62,13 +67,21 @@ stages:
       desc: Derive features, cut windows, and simulate the radio network
       cmd: ${python} -m cardiopipe.stages prepare ${key}
       deps:
+        - ${code}/bodynet
+        - ${code}/cohorts
         - ${code}/core
-        - ${code}/features/derived.py
+        - ${code}/features
+        - ${code}/imaging
+        - ${code}/models
+        - ${code}/samplers
+        - ${code}/search/rounds.py
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
         - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
         - ${code}/stages/prepare.py
+        - ${code}/stages/scans/prepare.py
+        - ${code}/stages/sensing.py
         - artifacts/${key}/validate
       params:
         - seed
@@ -85,10 +98,12 @@ stages:
         - ${code}/cohorts/folds.py
         - ${code}/cohorts/holdouts.py
         - ${code}/core
+        - ${code}/imaging/plan.py
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
         - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
+        - ${code}/stages/scans/split.py
         - ${code}/stages/split.py
         - artifacts/${key}/prepare
       params:
@@ -107,6 +122,7 @@ stages:
         - ${code}/cohorts/holdouts.py
         - ${code}/core
         - ${code}/features
+        - ${code}/models
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
         - ${code}/stages/dispatch.py
@@ -131,6 +147,7 @@ stages:
         - ${code}/cohorts/holdouts.py
         - ${code}/core
         - ${code}/features
+        - ${code}/models/layers.py
         - ${code}/stages/__main__.py
         - ${code}/stages/cluster.py
         - ${code}/stages/context.py
@@ -156,10 +173,10 @@ stages:
         - ${code}/cohorts/holdouts.py
         - ${code}/core
         - ${code}/features
+        - ${code}/models/layers.py
         - ${code}/models/logistic.py
         - ${code}/samplers
-        - ${code}/search/rounds.py
-        - ${code}/search/selection.py
+        - ${code}/search
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
         - ${code}/stages/dispatch.py
@@ -212,6 +229,7 @@ stages:
         - ${code}/cohorts/holdouts.py
         - ${code}/core
         - ${code}/features
+        - ${code}/models/layers.py
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
         - ${code}/stages/dispatch.py
@@ -238,6 +256,7 @@ stages:
         - ${code}/cohorts/holdouts.py
         - ${code}/core
         - ${code}/features
+        - ${code}/imaging
         - ${code}/models
         - ${code}/samplers
         - ${code}/search
@@ -246,6 +265,7 @@ stages:
         - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
         - ${code}/stages/reading.py
+        - ${code}/stages/scans/tune.py
         - ${code}/stages/tune.py
         - artifacts/${key}/prepare
         - artifacts/${key}/split
@@ -270,13 +290,16 @@ stages:
         - ${code}/cohorts/holdouts.py
         - ${code}/core
         - ${code}/features
+        - ${code}/imaging
         - ${code}/models
+        - ${code}/samplers
         - ${code}/search
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
         - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
         - ${code}/stages/reading.py
+        - ${code}/stages/scans/train.py
         - ${code}/stages/train.py
         - artifacts/${key}/prepare
         - artifacts/${key}/split
@@ -299,20 +322,30 @@ stages:
       cmd: ${python} -m cardiopipe.stages evaluate ${key}
       deps:
         - ${code}/augment/fidelity.py
+        - ${code}/bodynet
+        - ${code}/checks/narrowing.py
+        - ${code}/checks/sample_size.py
         - ${code}/cohorts
         - ${code}/core
         - ${code}/evaluation
         - ${code}/features
+        - ${code}/imaging
         - ${code}/models
         - ${code}/registry
         - ${code}/reporting
+        - ${code}/samplers
         - ${code}/search
         - ${code}/stages/__main__.py
         - ${code}/stages/context.py
         - ${code}/stages/dispatch.py
         - ${code}/stages/evaluate.py
         - ${code}/stages/inputs.py
+        - ${code}/stages/losses.py
+        - ${code}/stages/provenance.py
         - ${code}/stages/reading.py
+        - ${code}/stages/scans/evaluate.py
+        - ${code}/stages/sensed_evidence.py
+        - ${code}/stages/sensing.py
         - artifacts/${key}/validate
         - artifacts/${key}/prepare
         - artifacts/${key}/split
@@ -362,6 +395,7 @@ stages:
         - ${code}/evaluation/intervals.py
         - ${code}/evaluation/metrics.py
         - ${code}/features
+        - ${code}/imaging
         - ${code}/models
         - ${code}/registry
         - ${code}/reporting
@@ -390,6 +424,7 @@ stages:
         - ${code}/cohorts
         - ${code}/core
         - ${code}/features
+        - ${code}/imaging
         - ${code}/models
         - ${code}/monitoring
         - ${code}/registry

@@ -375,10 +375,11 @@ recipes:
         batch_size: 16
     train:
       repeats: 2 # U-Nets that are averaged; each takes a core
+      threshold: 0.5 # the risk from which the prediction is 1
       scans:
         size: 160 # pixels a side of a U-Net's input
         epochs: 50
-        most_steps: 7000 # of four views each, however large the cohort
+        most_steps: 5500 # of four views each, however large the cohort
         learning_rate: 0.002
         final_share: 0.15 # further training on every patient, once the hold-out is scored
     evaluate:

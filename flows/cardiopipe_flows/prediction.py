@@ -34,6 +34,7 @@ def predict_file(
 
     `study` may be an exported model's file, which needs no workspace and keeps no log.
     """
+    from cardiopipe.checks.simulated import simulation_warning
     from cardiopipe.cohorts.reading import read_table
 
     with suppress(UserError):
@@ -41,6 +42,8 @@ def predict_file(
     root = workspace.root if workspace else None
     check_output(out, workspace, [file, Path(study)])
     model = load_model(study, root)
+    if model.schema.simulated:
+        log.warning("%s", simulation_warning(model.schema))
     if model.FILE == SCAN_MODEL:
         return _predict_scans(cast("ScanModel", model), file, out, explain, masks)
     if masks:

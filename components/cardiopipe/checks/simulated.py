@@ -6,7 +6,9 @@ from cardiopipe.core.schema import Schema
 
 
 def simulation_warning(schema: Schema) -> str:
-    return f"The rows of {schema.name} are simulated. Its scores and risks say nothing about real patients."
+    return (
+        f"The patients of {schema.name} are simulated. Its scores and risks say nothing about real patients."
+    )
 
 
 def simulation_notice(cohort: Cohort) -> list[Finding]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import great_expectations as gx
 import great_expectations.expectations as expect
@@ -77,7 +77,9 @@ def check_table(frame: pd.DataFrame, schema: Schema) -> Findings:
     return Findings(expectations=len(shape) + len(checks), findings=tuple(findings))
 
 
-def run_suite(frame: pd.DataFrame, expectations: list[Any], detail: str = "BASIC") -> list[Any]:
+def run_suite(
+    frame: pd.DataFrame, expectations: list[Any], detail: Literal["BASIC", "SUMMARY"] = "BASIC"
+) -> list[Any]:
     """The result of each expectation, in the order given."""
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)

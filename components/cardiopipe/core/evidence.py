@@ -32,6 +32,8 @@ class Predictions(Record):
     # `network:NAME` for each of several networks; and the recipe's further baselines.
     others: dict[str, Array]
     ablations: tuple[Ablation, ...] = ()
+    # Further numbers for predictions.csv, by their columns' names.
+    extra: dict[str, Array] = {}  # noqa: RUF012 (pydantic copies defaults)
 
     @property
     def thresholds(self) -> Array | float:

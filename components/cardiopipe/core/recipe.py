@@ -8,12 +8,9 @@ from cardiopipe.core.bodynet import BodyNetwork
 from cardiopipe.core.errors import unknown
 from cardiopipe.core.imaging import ScanPreparation, ScanTraining, ScanTuning
 from cardiopipe.core.network import NetworkSpace, checked_space
+from cardiopipe.core.samplers import SAMPLER_NAMES
 from cardiopipe.core.settings import Settings
 
-SAMPLER_NAMES = (
-    *("hho", "aoa", "stork", "dox", "idox", "gwo", "dragonfly", "sailfish", "tunicate", "sailfish-tunicate"),
-    *("tpe", "random"),
-)
 Use = Literal["never", "always", "search"]
 Step = Literal["cluster", "select", "augment", "reduce"]
 STEPS: tuple[Step, ...] = get_args(Step)

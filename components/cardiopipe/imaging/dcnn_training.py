@@ -33,7 +33,7 @@ class _Training(StackModule):
         self, channels: Array, grades: Array, fit: Array, stop: Array, settings: ScanTuning, seed: int
     ) -> None:
         super().__init__(seed)
-        self.network = dcnn(settings.dropout).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = dcnn(settings.dropout).to(memory_format=torch.channels_last)
         self.channels, self.grades, self.fit, self.stop, self.settings = channels, grades, fit, stop, settings
         self.stream = RowStream(0, len(fit), np.random.default_rng(seed))
         # The score is macro-F1, so a rare grade weighs as much as a common one.

@@ -92,6 +92,7 @@ class ScanResults:
                 folds=np.zeros(len(cohort), np.int8) if more else None,
                 risk=found.risk,
                 threshold=model.threshold,
+                extra={"ef": scored.scans.ef} | ({"predicted_ef": found.ef} if model.ventricle else {}),
                 others=others | {f"network:{name}": risk for name, risk in (found.risks | more).items()},
             )
 

@@ -70,7 +70,7 @@ def _noted(problems: list[str], place: str) -> Iterator[None]:
 
 
 def _read(entry: Entry) -> tuple[Array, Array | None]:
-    frames, masks = read_frames(entry.image), entry.mask and read_masks(entry.mask)
+    frames, masks = read_frames(entry.image), read_masks(entry.mask) if entry.mask else None
     if entry.phase is None and len(frames) == 1:
         raise UserError(f"{entry.image.name} is a still, and has no phase. Give it a row each for ED and ES.")
     if masks is not None and masks.shape != frames.shape:

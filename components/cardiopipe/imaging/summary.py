@@ -4,7 +4,7 @@ import numpy as np
 
 from cardiopipe.core.cohort import UNLABELLED, Cohort
 from cardiopipe.core.records import Array
-from cardiopipe.core.scans import Scans
+from cardiopipe.core.scans import PHANTOM, PHANTOM_TITLE, Scans
 from cardiopipe.core.schema import Column, Outcome, Schema
 from cardiopipe.imaging.features import Features
 
@@ -21,7 +21,7 @@ STATISTICS = {
 DIRECTIONS = 8
 
 
-def scan_schema(name: str, threshold: float, title: str = "") -> Schema:
+def scan_schema(name: str, threshold: float) -> Schema:
     meanings = STATISTICS | {
         f"embedding {number}": "A projection of the backbone's features"
         for number in range(1, DIRECTIONS + 1)
@@ -33,7 +33,15 @@ def scan_schema(name: str, threshold: float, title: str = "") -> Schema:
         description=f"an ejection fraction below {threshold:g}%",
     )
     columns = tuple(Column(name=name, kind="number", description=text) for name, text in meanings.items())
-    return Schema(name=name, title=title, features=columns, outcome=outcome, id="patient", group="group")
+    return Schema(
+        name=name,
+        title=PHANTOM_TITLE * (name == PHANTOM),
+        simulated=name == PHANTOM,
+        features=columns,
+        outcome=outcome,
+        id="patient",
+        group="group",
+    )
 
 
 def summarise(scans: Scans, features: Features) -> Array:

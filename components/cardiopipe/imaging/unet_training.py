@@ -46,7 +46,7 @@ class _Training(StackModule):
         self, network: UNet, scans: Scans, views: Array, size: int, steps: int, rate: float, seed: int
     ) -> None:
         super().__init__(seed)
-        self.network = network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = network.train().to(memory_format=torch.channels_last)
         self.scans, self.views, self.side, self.steps, self.rate = scans, views, size, steps, rate
         self.rng = np.random.default_rng(seed)
         self.stream = RowStream(0, len(views), self.rng)

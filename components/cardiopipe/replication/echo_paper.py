@@ -92,7 +92,7 @@ def _scans(bench: Bench) -> tuple[str, Scans]:
         if manifest.is_file():
             exams = [exam for exam in read_manifest(manifest, training=True) if not np.isnan(exam.ef)]
             return name, read_scans(exams[:most], manifest)
-    return PHANTOM, phantom_scans().take(np.s_[:most])
+    return PHANTOM, phantom_scans(most) if most else phantom_scans()
 
 
 def _picked_on_test(context: Context) -> dict[str, Figure]:

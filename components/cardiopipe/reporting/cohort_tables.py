@@ -3,6 +3,8 @@
 import numpy as np
 
 from cardiopipe.core.cohort import Cohort
+from cardiopipe.core.evidence import Evidence
+from cardiopipe.core.findings import Findings
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Column
 from cardiopipe.evaluation.subgroups import in_years
@@ -26,15 +28,20 @@ def cohort_tables(study: Material) -> dict[str, Table]:
         )
         for column in study.schema.features
     ]
-    findings = [
-        (each.cohort, each.check, each.column or UNDEFINED, each.rows, each.message, each.action)
-        for each in study.findings.findings
-    ]
-    lineage = [("seed", str(study.evidence.seed)), *study.evidence.lineage.items()]
-    return {
+    return provenance_tables(study.evidence, study.findings) | {
         "flow": _flow(study),
         "characteristics": _characteristics(study),
         "features": Table(("Feature", "Meaning", "Unit or levels"), features, text=True),
+    }
+
+
+def provenance_tables(evidence: Evidence, found: Findings) -> dict[str, Table]:
+    findings = [
+        (each.cohort, each.check, each.column or UNDEFINED, each.rows, each.message, each.action)
+        for each in found.findings
+    ]
+    lineage = [("seed", str(evidence.seed)), *evidence.lineage.items()]
+    return {
         "findings": Table(("Cohort", "Check", "Column", "Rows", "Finding", "Action"), findings, text=True),
         "lineage": Table(("Made from", "Value or hash"), lineage, text=True),
     }

@@ -2,7 +2,8 @@
 
 import csv
 import json
-from collections.abc import Iterable, Sequence
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,6 @@ from cardiopipe.core.evidence import Predictions
 from cardiopipe.core.records import Array
 from cardiopipe.core.spreadsheet import as_text
 from cardiopipe.evaluation import curves
-from cardiopipe.evaluation.scores import Scores
 from cardiopipe.reporting.table import Table
 
 
@@ -34,13 +34,27 @@ def write_table(path: Path, table: Table) -> None:
     _write_rows(path, (list(map(as_text, record)) for record in table.records()), "utf-8-sig")
 
 
-def write_metrics(path: Path, scores: Scores) -> None:
-    path.write_text(json.dumps(scores.flat(), indent=2, allow_nan=False) + "\n", encoding="utf-8")
-
-
-def write_network(path: Path, summary: dict[str, Any] | None) -> None:
-    """Every study writes this file, since all share one list of outputs. Without a network it is empty."""
-    path.write_text(json.dumps(summary or {}, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+def write_files(
+    folder: Path,
+    tables: Mapping[str, Table],
+    figures: Mapping[str, str],
+    metrics: dict[str, float],
+    predictions: Predictions,
+    network: dict[str, Any] | None = None,
+) -> None:
+    for part in (folder / "tables", folder / "figures"):
+        # An earlier run may have had sections that this one lacks.
+        shutil.rmtree(part, ignore_errors=True)
+        part.mkdir(parents=True)
+    for name, table in tables.items():
+        write_table(folder / "tables" / f"{name}.csv", table)
+    for name, svg in figures.items():
+        (folder / "figures" / f"{name}.svg").write_text(svg, encoding="utf-8")
+    # All studies share one list of outputs, so one without a radio network writes an empty file.
+    for name, tree in (("metrics.json", metrics), ("network.json", network or {})):
+        (folder / name).write_text(json.dumps(tree, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+    write_predictions(folder / "predictions.csv", predictions)
+    write_curves(folder / "plots", predictions)
 
 
 def write_predictions(path: Path, predictions: Predictions) -> None:
@@ -53,6 +67,7 @@ def write_predictions(path: Path, predictions: Predictions) -> None:
         "risk": predictions.risk,
         "prediction": (predictions.risk >= predictions.thresholds).astype(int),
     } | {f"risk_{name.replace(':', '_')}": risk for name, risk in predictions.others.items()}
+    columns |= predictions.extra
     order = np.argsort(predictions.rows, kind="stable")
     write_columns(path, {name: column[order] for name, column in columns.items()})
 

@@ -41,7 +41,7 @@ def frames(images: Mapping[str, Array]) -> Figure:
 def outlines(scored: Scored, patient: int) -> Figure:
     places = [
         (view, phase)
-        for view in np.flatnonzero(scored.scans.present[patient])
+        for view in np.flatnonzero(scored.scans.present[patient]).tolist()
         for phase in range(len(PHASES))
     ]
 

@@ -1,7 +1,5 @@
 """The report folder of a study of scans."""
 
-import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +16,12 @@ from cardiopipe.imaging.filters import FILTERS
 from cardiopipe.imaging.noise import noise_benchmark
 from cardiopipe.imaging.phantom import phantom_clip
 from cardiopipe.reporting import scan_plots
+from cardiopipe.reporting.cohort_tables import provenance_tables
 from cardiopipe.reporting.figures import fit_figures, score_figures
-from cardiopipe.reporting.files import write_curves, write_network, write_predictions, write_table
+from cardiopipe.reporting.files import write_files
 from cardiopipe.reporting.page import render
 from cardiopipe.reporting.scan_tables import CANDIDATES, scan_tables
 from cardiopipe.reporting.score_tables import score_tables
-from cardiopipe.reporting.table import Table
 
 
 def write_scan_report(
@@ -42,32 +40,16 @@ def write_scan_report(
     tables = score_tables(evidence, scores) | scan_tables(
         results, scores.own, {"The hold-out": own} | external, noise
     )
-    rows = [(f.cohort, f.check, f.column, f.rows, f.message, f.action) for f in findings.findings]
-    tables["findings"] = Table(("Cohort", "Check", "Column", "Rows", "Finding", "Action"), rows, text=True)
-    tables["lineage"] = Table(
-        ("Made from", "Value or hash"), [("seed", str(seed)), *evidence.lineage.items()], text=True
-    )
+    tables |= provenance_tables(evidence, findings)
     tables = {name: table for name, table in tables.items() if table.rows}
     cases = _cases(held_out)
     figures = score_figures(evidence, scores) | fit_figures(evidence) | _pictures(held_out, cases)
     figures["noise"] = scan_plots.noise_gains(noise)
 
-    for part in (folder / "tables", folder / "figures"):
-        shutil.rmtree(part, ignore_errors=True)
-        part.mkdir(parents=True)
-    for name, table in tables.items():
-        write_table(folder / "tables" / f"{name}.csv", table)
-    for name, svg in figures.items():
-        (folder / "figures" / f"{name}.svg").write_text(svg, encoding="utf-8")
     metrics = scores.flat()
     for name, figure in own.items():
         metrics |= {name: figure.value, f"{name}_low": figure.low, f"{name}_high": figure.high}
-    (folder / "metrics.json").write_text(
-        json.dumps(metrics, indent=2, allow_nan=False) + "\n", encoding="utf-8"
-    )
-    write_predictions(folder / "predictions.csv", evidence.predictions)
-    write_network(folder / "network.json", None)
-    write_curves(folder / "plots", evidence.predictions)
+    write_files(folder, tables, figures, metrics, evidence.predictions)
 
     values = {
         "evidence": evidence,

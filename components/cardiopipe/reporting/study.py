@@ -1,19 +1,12 @@
 """A study's report folder."""
 
-import shutil
 from pathlib import Path
 
 from cardiopipe.reporting import fit_plots, wording
 from cardiopipe.reporting.checklist import checklist
 from cardiopipe.reporting.cohort_tables import cohort_tables
 from cardiopipe.reporting.figures import MOST_FEATURES, fit_figures, score_figures, searched_networks
-from cardiopipe.reporting.files import (
-    write_curves,
-    write_metrics,
-    write_network,
-    write_predictions,
-    write_table,
-)
+from cardiopipe.reporting.files import write_files
 from cardiopipe.reporting.fit_tables import fit_tables
 from cardiopipe.reporting.material import Material
 from cardiopipe.reporting.methods import Methods
@@ -35,18 +28,8 @@ def write_report(folder: Path, study: Material) -> None:
         figures |= {"packet-loss": packet_loss(network), "convergence": convergence(network)}
         conclusion += network.conclusion(scores)
 
-    for part in (folder / "tables", folder / "figures"):
-        # An earlier run may have had sections that this one lacks.
-        shutil.rmtree(part, ignore_errors=True)
-        part.mkdir(parents=True)
-    for name, table in tables.items():
-        write_table(folder / "tables" / f"{name}.csv", table)
-    for name, svg in figures.items():
-        (folder / "figures" / f"{name}.svg").write_text(svg, encoding="utf-8")
-    write_metrics(folder / "metrics.json", scores)
-    write_network(folder / "network.json", network.summary() if network else None)
-    write_predictions(folder / "predictions.csv", evidence.predictions)
-    write_curves(folder / "plots", evidence.predictions)
+    summary = network.summary() if network else None
+    write_files(folder, tables, figures, scores.flat(), evidence.predictions, summary)
 
     values = {
         "study": study,

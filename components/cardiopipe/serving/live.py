@@ -5,6 +5,7 @@ import logging
 from math import inf
 from time import monotonic
 
+from cardiopipe.checks.simulated import simulation_warning
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.registry.bundle import Model
@@ -63,5 +64,7 @@ class LiveChampion:
             self.problem, self._retry_at = str(error), monotonic() + RETRY_SECONDS
         else:
             log.info("Serving version %s of %s", scorer.model.version, self.study)
+            if scorer.model.schema.simulated:
+                log.warning("%s", simulation_warning(scorer.model.schema))
             self._scorer, self.problem, self._retry_at = scorer, None, inf
         self._seen = stamp

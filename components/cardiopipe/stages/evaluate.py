@@ -1,25 +1,21 @@
 """Scores the out-of-fold risks, and writes the report and the model bundle."""
 
-import hashlib
-import json
-import shutil
-from pathlib import Path
-
 from cardiopipe.cohorts.folds import FoldPlan
-from cardiopipe.core.cohort import Cohort, Cohorts
-from cardiopipe.core.evidence import Evidence, Fidelity, Run
+from cardiopipe.core.cohort import Cohorts
+from cardiopipe.core.evidence import Evidence, Fidelity
 from cardiopipe.core.findings import Findings
 from cardiopipe.evaluation.scores import score_study
 from cardiopipe.evaluation.subgroups import find_subgroups
 from cardiopipe.features.profiles import profile_clusters
 from cardiopipe.registry.bundle import write_bundle
-from cardiopipe.registry.manifest import PARAMS, REPORT, Reference
+from cardiopipe.registry.manifest import Reference
 from cardiopipe.reporting.material import Material
 from cardiopipe.reporting.study import write_report
 from cardiopipe.search.candidates import Tuning
 from cardiopipe.search.evidence import Results
 from cardiopipe.search.winners import Winners
 from cardiopipe.stages.context import Context
+from cardiopipe.stages.provenance import lineage, record_run
 from cardiopipe.stages.reading import read_menus
 
 
@@ -41,14 +37,11 @@ def run(context: Context) -> None:
     min_usable = context.params.predict.min_usable
     material = Material(evidence, scores, cohorts, findings, context.recipe, min_usable, network)
     write_report(context.reports, material)
-    _run(context, cohort, evidence).save(context.reports / Run.FILE)
     reference = Reference(cohort=cohort, risk=evidence.predictions.risk)
     write_bundle(
         context.folder() / "bundle", results.winners.final.served, reference, scores.flat(), evidence.lineage
     )
-    (context.folder() / "bundle" / PARAMS).write_text(_settings(context), encoding="utf-8")
-    # Each version keeps its report. `register` publishes it, with the gate's decision.
-    shutil.move(context.reports / REPORT, context.folder() / "bundle" / REPORT)
+    record_run(context, cohort, evidence)
 
 
 def _evidence(context: Context, results: Results, cohorts: Cohorts) -> Evidence:
@@ -76,21 +69,7 @@ def _evidence(context: Context, results: Results, cohorts: Cohorts) -> Evidence:
         fidelity=_fidelity(context, results),
         notes=_notes(context, results),
         seconds_per_1000_rows=results.seconds_per_1000_rows(),
-        lineage=_lineage(context),
-    )
-
-
-def _run(context: Context, cohort: Cohort, evidence: Evidence) -> Run:
-    recipe, own = context.recipe, evidence.predictions
-    searched = {"select": recipe.select.use != "never", "tune": bool(evidence.searches)}
-    return Run(
-        recipe=evidence.recipe,
-        samplers={step: getattr(recipe, step).sampler for step, used in searched.items() if used},
-        provisional=evidence.provisional,
-        seed=evidence.seed,
-        resamples=recipe.evaluate.resamples,
-        keys=cohort.keys,
-        **{part: getattr(own, part) for part in ("rows", "labels", "groups", "folds", "risk")},
+        lineage=lineage(context),
     )
 
 
@@ -114,18 +93,3 @@ def _notes(context: Context, results: Results) -> tuple[str, ...]:
         if "svm" in baselines and len(results.cohort) > MOST_KERNEL_ROWS:
             notes.append(f"The kernel SVM was trained on at most {MOST_KERNEL_ROWS:,} rows of each fold.")
     return tuple(notes)
-
-
-def _settings(context: Context) -> str:
-    """Every parameter that shapes the model, as JSON."""
-    tree = context.params.model_dump(mode="json", include={"seed", "split"})
-    return json.dumps(tree | {"recipe": context.recipe.model_dump(mode="json")}, indent=2) + "\n"
-
-
-def _lineage(context: Context) -> dict[str, str]:
-    contents = {
-        "data": [file.read_bytes() for file in sorted(context.folder("prepare").iterdir())],
-        "parameters": [_settings(context).encode()],
-        "code": [file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py"))],
-    }
-    return {name: hashlib.sha256(b"".join(parts)).hexdigest() for name, parts in contents.items()}

@@ -1,23 +1,20 @@
 """Scores the hold-out, and writes the report and the model bundle."""
 
-import shutil
-
 import numpy as np
 
 from cardiopipe.core.cohort import Cohorts
-from cardiopipe.core.evidence import Run
 from cardiopipe.core.findings import Findings
 from cardiopipe.core.scans import ScanSets
 from cardiopipe.evaluation.scores import score_study
 from cardiopipe.imaging.backbone import Backbone
 from cardiopipe.imaging.evidence import ScanResults
 from cardiopipe.imaging.results import Fitted, Prepared, Tuned
-from cardiopipe.registry.manifest import PARAMS, REPORT, Reference
+from cardiopipe.registry.manifest import Reference
 from cardiopipe.registry.scan_bundle import ScanPredictor
 from cardiopipe.registry.stored import HELD_OUT_SCANS, SCAN_MODEL, seal_bundle
 from cardiopipe.reporting.scan_study import write_scan_report
 from cardiopipe.stages.context import Context
-from cardiopipe.stages.evaluate import _lineage, _run, _settings
+from cardiopipe.stages.provenance import lineage, record_run
 from cardiopipe.stages.reading import read_plan
 
 
@@ -33,14 +30,13 @@ def run(context: Context) -> None:
         context.params.seed,
     )
     evidence = results.evidence(
-        context.name, context.study.recipe, context.params.gate.provisional, _lineage(context)
+        context.name, context.study.recipe, context.params.gate.provisional, lineage(context)
     )
     scores = score_study(evidence, resamples=context.recipe.evaluate.resamples)
     context.write(scores)
     metrics = write_scan_report(
         context.reports, results, evidence, scores, context.read("validate", Findings)
     )
-    _run(context, results.held_out.cohort, evidence).save(context.reports / Run.FILE)
 
     risk = np.full(len(cohort), np.nan)
     risk[results.places] = evidence.predictions.risk
@@ -52,5 +48,4 @@ def run(context: Context) -> None:
         {SCAN_MODEL: predictor, HELD_OUT_SCANS: results.held_out.scans},
     )
     seal_bundle(bundle, parts, Reference(cohort=cohort, risk=risk), metrics, evidence.lineage)
-    (bundle / PARAMS).write_text(_settings(context), encoding="utf-8")
-    shutil.move(context.reports / REPORT, bundle / REPORT)
+    record_run(context, results.held_out.cohort, evidence)

@@ -4,7 +4,7 @@ import numpy as np
 
 from cardiopipe.core.cohort import Cohort, Cohorts
 from cardiopipe.core.parallel import parallel_map
-from cardiopipe.core.scans import PHANTOM, PHANTOM_TITLE, Scans, ScanSets
+from cardiopipe.core.scans import Scans, ScanSets
 from cardiopipe.imaging.backbone import Backbone, device
 from cardiopipe.imaging.features import Features, features_of
 from cardiopipe.imaging.results import Prepared
@@ -26,7 +26,7 @@ def run(context: Context) -> None:
         features = Features.joined(
             parallel_map(lambda part: features_of(scans.take(part), backbone, settings), parts, serial=serial)
         )
-        schema = scan_schema(name, settings.threshold, PHANTOM_TITLE if name == PHANTOM else "")
+        schema = scan_schema(name, settings.threshold)
         return features, as_cohort(scans, features, schema, settings.threshold)
 
     features, cohort = prepared(name, sets.own)
