@@ -15,7 +15,7 @@ def test_system(): pass
 def test_ci_fails_every_skip_but_one_for_a_gpu(tmp_path):
     (tmp_path / "test_a.py").write_text(SKIPPING)
     (tmp_path / "test_b.py").write_text("import pytest\npytest.importorskip('absent_package')")
-    options = ["-p", "tests.no_skips", "--continue-on-collection-errors", tmp_path]
+    options = ["-p", "tests.no_skips", "-p", "no:cacheprovider", "--continue-on-collection-errors", tmp_path]
     environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     command = [sys.executable, "-m", "pytest", *options]
     done = subprocess.run(command, cwd=CHECKOUT, env=environment, capture_output=True, text=True)
