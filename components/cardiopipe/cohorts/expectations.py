@@ -92,7 +92,7 @@ def run_suite(
     # A batch ignores `catch_exceptions`. It gives a check that crashed as failed, with a record per metric.
     for result in results:
         if result.exception_info.get("raised_exception", True):
-            raise RuntimeError(f"Great Expectations could not run {result.expectation_config.type}.")
+            raise RuntimeError("Great Expectations could not run one of the checks.")
     return sorted(results, key=lambda result: result.expectation_config.meta["place"])
 
 
