@@ -85,7 +85,7 @@ def _as_served(params: Params, name: str, schema: Schema, checked: Checked | Non
     cohort = sensed(checked.cohort, network) if network else checked.cohort
     windows = Windows.cut(cohort, recipe.prepare.window).cohort()
     plan_folds(windows.labelled().linkable(), params.split, params.seed)
-    if size := windows.about.window:
+    if (size := windows.about.window or 1) > 1:
         log.info("The readings make %s windows of up to %d.", f"{len(windows):,}", size)
     return replace(checked, findings=narrowed(checked.findings, schema, windows))
 

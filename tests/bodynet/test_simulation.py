@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from cardiopipe.bodynet.simulation import simulate
-from cardiopipe.bodynet.vitals import Triage, sensed, vital_places
+from cardiopipe.bodynet.triage import Triage
+from cardiopipe.bodynet.vitals import sensed, vital_places
 from cardiopipe.cohorts.catalogue.newborn_vitals import simulate_newborns
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.inference import infer_schema
@@ -53,10 +54,39 @@ def test_a_reading_that_was_never_taken_is_not_sent_or_counted_as_lost():
         ("Heart Rate (bpm)", "Resp", "SpO₂"),
         ("pulse", "respiratory_rate", "O2Sat %"),
         ("HeartRate", "RR (breaths/min)", "SpO2_pct"),
+        ("HR [1/min]", "Resp Rate (/min)", "Oxygen Saturation (SpO2)"),
+        ("Heart rate (HR), b/min", "Respiratory rate (RR)", "O2 saturation pulseoxymetry"),
     ],
 )
 def test_vitals_are_found_under_their_usual_names(names):
     assert vital_places(with_columns("hr_low", *reversed(names)).about, settings()) == [3, 2, 1]
+
+
+def test_a_vitals_minimum_is_not_the_vital():
+    least = ("hr_min", "Resp (min)", "spo2_min")
+    assert vital_places(with_columns("heart_rate", "resp", "spo2", *least).about, settings()) == [0, 1, 2]
+    with pytest.raises(UserError, match=r"lack heart rate \(hr\), respiratory rate \(rr\), oxygen"):
+        vital_places(with_columns(*least).about, settings())
+
+
+@pytest.mark.parametrize(
+    ("factors", "rows", "cause"),
+    [
+        ((1 / 60, 1, 1), 300, "cannot be the heart rate"),
+        ((1, 16, 1), 300, "cannot be the respiratory rate"),
+        ((1, 0.016, 1), 300, "cannot be the respiratory rate"),
+        ((1, 1, 10), 300, "cannot be the oxygen saturation"),
+        ((1, 1, 0.01), 60, "fraction in 60 rows"),
+    ],
+)
+def test_a_vital_in_another_unit_is_refused_and_a_probe_that_is_off_is_not(factors, rows, cause):
+    cohort = newborns(300)
+    values = cohort.values.copy()
+    values[:rows] *= factors
+    with pytest.raises(UserError, match=cause):
+        sensed(cohort.model_copy(update={"values": values}), settings())
+    values[:], values[:200] = cohort.values, 0
+    assert len(sensed(cohort.model_copy(update={"values": values}), settings())) == 300
 
 
 def test_vitals_may_be_named_and_an_absent_one_is_refused():
@@ -110,6 +140,8 @@ def test_adults_get_the_adult_thresholds(mirror):
         ({"deadline_ms": 3}, "no reading can meet"),
         ({"tampered": -0.1}, "network.tampered"),
         ({"thresholds": {}}, "lacks the adult set"),
+        ({"thresholds": {"adult": {"hr": {}, "rr": {}, "spo2": {"below": 0.92}, "signs": 1}}}, "in percent"),
+        ({"thresholds": {"adult": {"hr": {}, "rr": {}, "spo2": {"below": 92}, "signs": 2}}}, "flag no one"),
         ({"selection": {"sampler": "dingo"}}, "sampler 'dingo'"),
     ],
 )

@@ -52,6 +52,18 @@ def test_people_share_a_fold_and_equal_readings_do_not_link_them():
     assert (pd.Series(plan.folds).groupby(windows.groups).nunique() == 1).all()
 
 
+@pytest.mark.parametrize("time", [None, "minute"])
+def test_equal_readings_do_not_link_people_whose_readings_have_no_time(time):
+    table = monitored(readings=40).assign(minute=np.nan)
+    schema = infer_schema(table, name="icu", target="ill", group="person_id", time=time)
+    readings = read_cohort(table, schema)
+    windows = Windows.cut(readings, 12).cohort()
+    assert (windows.about.window, windows.times) == (1, None)
+    np.testing.assert_array_equal(windows.values, table[VITALS].to_numpy()[windows.rows - 1])
+    assert sorted(windows.rows) == sorted(readings.rows)
+    assert np.bincount(plan_folds(windows.linkable(), SplitSettings(), 0).groups).tolist() == [80] * 40
+
+
 def test_only_a_shared_clock_gives_later_patients():
     table = monitored()
     assert Windows.cut(cohort_from(table), 4).cohort().times is None

@@ -13,12 +13,19 @@ from sklearn.metrics import roc_auc_score
 
 from cardiopipe.bodynet import frames
 from cardiopipe.cohorts.catalogue.newborn_vitals import simulate_newborns
+from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.folds import FoldPlan
+from cardiopipe.cohorts.inference import infer_schema
 from cardiopipe.core.cohort import Cohorts
+from cardiopipe.core.errors import UserError
+from cardiopipe.core.params import Study
+from cardiopipe.core.workspace import Workspace
 from cardiopipe.features.menus import Encoders
 from cardiopipe.monitoring.drift import Monitor
 from cardiopipe.registry.bundle import Model
+from cardiopipe.serving.description import openapi, page
 from cardiopipe.stages import dispatch
+from cardiopipe.stages.context import Context
 from tests.bodynet.support import newborns, params
 from tests.cohorts.test_series import cohort_from, monitored
 from tests.planted import STAGES, read_predictions, run_stages
@@ -60,9 +67,20 @@ def test_lost_readings_reach_the_models_and_the_rule_as_missing(study):
 
 
 def test_the_report_shows_the_network(study):
-    page = (study.folder() / "bundle/report.html").read_text()
-    assert all(f'<section id="{id}">' in page for id in ("classifiers", "losses", "traffic", "optimizers"))
-    assert "judged by the newborn thresholds" in page
+    report = (study.folder() / "bundle/report.html").read_text()
+    assert all(f'<section id="{id}">' in report for id in ("classifiers", "losses", "traffic", "optimizers"))
+    assert "judged by the newborn thresholds" in report
+    assert "reading alone" not in page(Model.open(study.folder() / "bundle"), "s")
+
+
+def test_a_cohort_without_the_vitals_is_refused_before_its_table_is_read(tmp_path):
+    study = Study(cohort="cleveland", recipe="wban", source="absent.csv", external=())
+    context = Context(
+        Workspace(tmp_path), params().model_copy(update={"studies": {"s": study}}), "s", "ingest"
+    )
+    with pytest.raises(UserError, match="needs three vital signs"):
+        dispatch.run(context)
+    assert not list(tmp_path.iterdir())
 
 
 def test_clean_new_readings_are_neither_drift_nor_implausible(study):
@@ -146,6 +164,16 @@ def test_a_series_is_scored_by_window_and_split_by_person(tmp_path):
     windows = context.read("prepare", Cohorts).own
     risk = model.predict(table)["risk"].to_numpy()
     np.testing.assert_allclose(risk[windows.rows - 1], model.risk(windows.values), atol=1e-5)
+    for text in (page(model, "s"), json.dumps(openapi(model, "s", guarded=False))):
+        assert "windows of up to 5 readings of one person. The service scores each reading alone" in text
+
+
+def test_readings_without_a_time_are_scored_one_by_one_and_split_by_person(tmp_path):
+    table = monitored(30).drop(columns="minute")
+    cohort = read_cohort(table, infer_schema(table, name="icu", target="ill", group="person_id"))
+    predictions = read_predictions(run_stages(tmp_path, params(**BRIEF), cohort))
+    assert predictions["label"].tolist() == table["ill"].tolist()
+    assert (predictions.groupby(table["person_id"])["fold"].nunique() == 1).all()
 
 
 def test_an_external_series_is_scored_as_predict_would_and_loses_nothing(tmp_path):

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from cardiopipe.bodynet.vitals import Triage
+from cardiopipe.bodynet.triage import Triage
 from cardiopipe.bodynet.ward import Fate, Traffic
 from cardiopipe.core.records import Array, Record
 

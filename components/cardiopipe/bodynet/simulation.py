@@ -11,7 +11,7 @@ from cardiopipe.bodynet.objective import Objective
 from cardiopipe.bodynet.results import Plan, Priority, Tally, Transmission
 from cardiopipe.bodynet.selection import best_unshared, refine, search_channels
 from cardiopipe.bodynet.spectrum import Spectrum, draw_spectrum, sense
-from cardiopipe.bodynet.vitals import Triage
+from cardiopipe.bodynet.triage import Triage
 from cardiopipe.bodynet.ward import Patients, Traffic, transmit
 from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.recipe import NetworkSettings

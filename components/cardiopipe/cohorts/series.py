@@ -42,13 +42,12 @@ class Windows:
 
     @classmethod
     def cut(cls, readings: Cohort, size: int | None) -> Self:
-        if not (size and readings.about.group) or readings.times is None:
+        if not (size and readings.about.group) or len(np.unique(readings.groups)) == len(readings):
             return cls(readings)
-        order, series = _in_order(
-            readings.values, readings.about, readings.groups, readings.episodes, readings.times
-        )
-        if not (np.diff(series) == 0).any():
-            return cls(readings)
+        times = np.full(len(readings), np.nan) if readings.times is None else readings.times
+        order, series = _in_order(readings.values, readings.about, readings.groups, readings.episodes, times)
+        # Readings with no order are windows of one, so that people are not linked by equal readings.
+        size = size if (np.diff(series) == 0).any() else 1
         place = np.arange(len(series)) - np.searchsorted(series, series)
         return cls(readings, size, order, np.cumsum(place % size == 0) - 1)
 
@@ -68,7 +67,7 @@ class Windows:
         parts = {"group": last.groups, "episode": last.episodes, "time": last.times}
         keys = pd.util.hash_pandas_object(pd.DataFrame(parts).assign(key=last.keys), index=False).to_numpy()
         about = last.about.model_copy(update={"window": self.size})
-        times = last.times if _on_one_clock(self.readings) else None
+        times = last.times if last.times is not None and _on_one_clock(self.readings) else None
         return last.model_copy(update={"about": about, "keys": keys, "times": times})
 
     def cohort(self) -> Cohort:

@@ -33,8 +33,8 @@ Decibels = Annotated[tuple[Decibel, Decibel], AfterValidator(_rising)]
 class Limits(Settings):
     """A reading outside these is critical."""
 
-    below: float | None = Field(None, ge=0)
-    above: float | None = Field(None, ge=0)
+    below: float | None = Field(default=None, ge=0)
+    above: float | None = Field(default=None, ge=0)
 
     @model_validator(mode="after")
     def _leave_room(self) -> Self:
@@ -49,6 +49,18 @@ class Thresholds(Settings):
     spo2: Limits
     # The threshold rule flags a patient with this many critical readings.
     signs: int = Field(ge=1, le=len(VITALS))
+
+    @model_validator(mode="after")
+    def _can_flag(self) -> Self:
+        if any(end is not None and not 1 < end <= 100 for _, end in self.spo2):
+            raise ValueError("the limits of spo2 are in percent. Give a number above 1, up to 100.")
+        limited = sum(getattr(self, vital) != Limits() for vital in VITALS)
+        if self.signs > limited:
+            raise ValueError(
+                f"signs is {self.signs}, but limits are set for {limited} of the vital signs, so the rule "
+                "could flag no one. Lower it, or add limits."
+            )
+        return self
 
 
 class ObjectiveWeights(Settings):

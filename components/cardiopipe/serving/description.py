@@ -11,6 +11,15 @@ from cardiopipe.registry.patients import FAULTS, Cell
 from cardiopipe.serving.scorer import MOST_BYTES, MOST_EXPLAINED, MOST_PATIENTS, Json
 
 
+def series_notice(model: Model) -> str:
+    if (size := model.schema.window or 1) == 1:
+        return ""
+    return (
+        f"This model learned from windows of up to {size} readings of one person. The service scores each "
+        "reading alone, even in a list, so its risks can differ from those of the predict command."
+    )
+
+
 def example(model: Model) -> dict[str, Cell]:
     """The typical training patient."""
     return {
@@ -29,6 +38,7 @@ def openapi(model: Model, study: str, guarded: bool) -> Json:
     predict = {
         "operationId": "predict",
         "summary": "Score one patient, or a list of them",
+        "description": series_notice(model),
         "parameters": [{"name": "explain", "in": "query", "schema": {"type": "boolean", "default": False}}],
         "requestBody": {"required": True} | _content({"oneOf": [patient, patients]}),
         "responses": {
@@ -65,6 +75,7 @@ def page(model: Model, study: str) -> str:
     return environment.get_template("docs.html").render(
         study=study,
         model=model,
+        notice=series_notice(model),
         example=json.dumps(example(model), indent=2, ensure_ascii=False),
         limits={"megabytes": MOST_BYTES // 10**6, "patients": MOST_PATIENTS, "explained": MOST_EXPLAINED},
     )

@@ -4,6 +4,7 @@ import logging
 
 import pandas as pd
 
+from cardiopipe.bodynet.vitals import vital_places
 from cardiopipe.cohorts.cells import find_columns
 from cardiopipe.cohorts.conform import read_labels, required_columns
 from cardiopipe.cohorts.external import external_schema
@@ -25,6 +26,9 @@ log = logging.getLogger(__name__)
 def run(context: Context) -> None:
     workspace, study = context.workspace, context.study
     own = study_schema(workspace, study)
+    # A study that was written by hand has not been through `add`, which refuses this too.
+    if network := context.recipe.prepare.network:
+        vital_places(own, network)
     others = [_read_external(context, own, name) for name in dict.fromkeys(study.external)]
     frame, about_source = read_source(workspace, context.name, study, own)
     findings = list(about_source)

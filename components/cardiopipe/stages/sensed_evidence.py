@@ -56,7 +56,7 @@ class SensedStudy:
     def findings(self, findings: Findings) -> Findings:
         cohort, whole = self.results.cohort, self.context.read("validate", Cohorts).own.about
         kept = narrowed(findings.findings, whole, cohort)
-        if self.windows.size:
+        if (self.windows.size or 1) > 1:
             alone = roc_auc(cohort.labels, self.results.risks(self.reference.values))
             message = (
                 f"{len(self.windows.readings):,} readings were cut into {len(self.cohorts.own):,} windows "
