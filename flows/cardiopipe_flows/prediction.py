@@ -10,7 +10,7 @@ from cardiopipe.core.errors import UserError
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.registry.champion import is_export
 from cardiopipe.registry.stored import SCAN_MODEL
-from cardiopipe_flows.output import check_output, write_csv
+from cardiopipe_flows.output import KEPT, check_output, write_csv
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -40,6 +40,8 @@ def predict_file(
     with suppress(UserError):
         workspace = workspace or Workspace.find()
     root = workspace.root if workspace else None
+    if masks:
+        _make_mask_folder(masks, workspace)
     check_output(out, workspace, [file, Path(study)])
     model = load_model(study, root)
     if model.schema.simulated:
@@ -55,6 +57,13 @@ def predict_file(
     write_csv(scored, out)
     _warn(scored, model)
     return scored
+
+
+def _make_mask_folder(masks: Path, workspace: Workspace | None) -> None:
+    kept = [workspace.root / name for name in KEPT] if workspace else []
+    if masks.is_file() or any(masks.resolve().is_relative_to(path.resolve()) for path in kept):
+        raise UserError(f"{masks} is a file, or one of the workspace's own folders. Give --masks another.")
+    masks.mkdir(parents=True, exist_ok=True)
 
 
 def _predict_scans(

@@ -99,13 +99,13 @@ def _read(workspace: Workspace, manifest: Path) -> tuple[list["Exam"], Scans]:
 
 
 def _check_own(workspace: Workspace, manifest: Path, params: Params, recipe: str) -> None:
-    from cardiopipe.imaging.plan import require_enough
+    from cardiopipe.imaging.plan import deal_parts
 
     settings, (_, scans) = params.recipes[recipe].prepare.scans, _read(workspace, manifest)
     assert settings
     known = ~np.isnan(scans.ef)
     low = scans.ef[known] < settings.threshold
-    require_enough(manifest.name, low, scans.groups[known])
+    deal_parts(manifest.name, low, scans.groups[known], params.split, params.seed)
     log.info(
         "%s patients: %s with an EF, %s of them below %g; %s with masks; %s with one view.",
         *(f"{count:,}" for count in (len(scans), known.sum(), low.sum())),

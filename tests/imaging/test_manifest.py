@@ -111,7 +111,6 @@ def test_a_blank_ef_is_no_problem(read):
         (["a,4CH,,x.PNG,,55,g"], 3, "is a still, and has no phase"),
         (["a,4CH,ED,x.png,,55,g"], 3, "4CH view has no ES frame"),
         (["a,4CH,ED,x.png,,55,g", "a,4CH,ES,,,55,g"], 4, "image is blank"),
-        (["a,4CH,ED,x.png,,55,g", "a,4CH,ES,x.png,,55,g"], 4, "line 3 names the same image"),
         (["a,4CH,ED,x.png,,55,g", "a,4CH,ES,y.png,,55,g", "A,a4c,es,z.png,,55,g"], 5, "line 4 already gives"),
         (["a,4CH,,x.dcm,,55,g", "a,4CH,ES,y.png,,55,g"], 4, "line 3 already gives"),
         (["a,4CH,,x.dcm,,56,g"], 3, "EF differs"),

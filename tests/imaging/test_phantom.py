@@ -34,8 +34,8 @@ def test_every_view_has_its_patients_ef_and_a_heart_of_its_own(scans):
 
 
 def test_patients_are_keyed_as_any_others(scans):
-    assert scans.patients[:2] == ["phantom-001", "phantom-002"]
-    np.testing.assert_array_equal(scans.keys, cell_keys(pd.Series(scans.patients), scans.keys * 0))
+    ids = [f"phantom-{number:03}" for number in range(1, len(scans) + 1)]
+    np.testing.assert_array_equal(scans.keys, cell_keys(pd.Series(ids), scans.keys * 0))
     assert len(set(scans.groups)) == 30
 
 
@@ -50,7 +50,9 @@ def test_the_seed_decides_the_hearts_and_speckle_does_not(scans):
 def test_the_written_phantom_reads_back_as_the_same_patients(scans, tmp_path):
     exams = read_manifest(write_phantom(tmp_path / "new", 3), training=True)
     assert [(e.patient, e.row, e.ef) for e in exams] == list(
-        zip(scans.patients, scans.rows, scans.ef, strict=True)
+        zip(
+            (f"phantom-{number:03}" for number in range(1, len(scans) + 1)), scans.rows, scans.ef, strict=True
+        )
     )[:3]
     for exam, frames, masks in zip(exams, scans.frames, scans.masks, strict=False):
         assert len(exam.entries) == 4

@@ -85,3 +85,16 @@ def test_the_hold_out_keeps_groups_whole_and_stays_put_as_patients_are_added():
 def test_too_few_patients_of_one_kind_are_refused():
     with pytest.raises(UserError, match="has 5 with an EF below"):
         plan_hold_out(cohort_of(np.arange(30)[:, None], np.arange(30) < 5), SplitSettings(), 0)
+
+
+@pytest.mark.parametrize(
+    "groups", [np.maximum(np.arange(400), 239), np.arange(400) % 20], ids=["one large", "sites"]
+)
+@pytest.mark.parametrize("seed", range(5))
+def test_large_groups_leave_most_patients_for_training(groups, seed):
+    rng = np.random.default_rng(0)
+    plan = plan_hold_out(
+        cohort_of(rng.random((400, 2)), rng.random(400) < 0.5, groups=groups), SplitSettings(), seed
+    )
+    assert 30 <= len(plan.rows_of(HELD_OUT)) <= 100
+    assert len(plan.sets[1].rows) > 250

@@ -39,7 +39,7 @@ def test_camus_from_a_manifest_to_clips_and_drift(tmp_path, mirror):
     own_image.write_bytes(table.image[4].read_bytes())
     table.loc[4, "image"] = "scans/first.png"
     table[4:404].to_csv(workspace / "camus.csv", index=False)
-    table[400:560].to_csv(tmp_path / "later.csv", index=False)
+    table[400:560].to_csv(tmp_path / "camus.csv", index=False)
     shell(
         workspace,
         "cardiopipe",
@@ -50,7 +50,7 @@ def test_camus_from_a_manifest_to_clips_and_drift(tmp_path, mirror):
         "--recipe",
         "echo",
         "--external",
-        "../later.csv",
+        "../camus.csv",
     )
     assert "scans" not in shell(workspace, "git", "status", "--short")
 
@@ -59,9 +59,9 @@ def test_camus_from_a_manifest_to_clips_and_drift(tmp_path, mirror):
     metrics = json.loads((reports / "metrics.json").read_text())
     # One fixed outline for everyone scores 0.72.
     assert metrics["dice"] > 0.86
-    assert metrics["external_later_roc_auc"] > 0.7
+    assert metrics["external_camus-2_roc_auc"] > 0.7
     assert json.loads((reports / "drift" / "verdicts.json").read_text()) == [
-        {"file": "later", "drift": False, "columns": []}
+        {"file": "camus-2", "drift": False, "columns": []}
     ]
     assert "1 of its 40 patients share" in (reports / "report.html").read_text()
     assert not stages_run(shell(workspace, "dvc", "repro", "monitor@camus"))
@@ -70,7 +70,6 @@ def test_camus_from_a_manifest_to_clips_and_drift(tmp_path, mirror):
     cine.PatientName = cine.PatientID = "SECRET"
     cine.save_as(tmp_path / "cine.dcm")
     lymph = camus / "dicom" / "not_cardiac_lymph_node.dcm"
-    (tmp_path / "lymph.dcm").write_bytes(lymph.read_bytes())
     rows = [
         ("clips", view, "", camus / "clips" / f"patient0001_{view}_half_sequence.nii.gz")
         for view in ("2CH", "4CH")
@@ -78,7 +77,7 @@ def test_camus_from_a_manifest_to_clips_and_drift(tmp_path, mirror):
     rows += [
         ("cine", "4CH", "", "cine.dcm"),
         ("lymph", "4CH", "ED", lymph),
-        ("lymph", "4CH", "ES", "lymph.dcm"),
+        ("lymph", "4CH", "ES", lymph),
     ]
     pd.DataFrame(rows, columns=["patient", "view", "phase", "image"]).to_csv(
         tmp_path / "new.csv", index=False

@@ -87,9 +87,23 @@ def test_an_image_that_is_no_heart_is_flagged_and_gets_no_ef(model, manifest, ki
     assert "Line 12 of manifest.csv: the image is unlike the training scans" in scored.note[2]
 
 
-def test_swapped_phases_get_no_ef(model, manifest):
-    scored = model.predict(edited(manifest, lambda table: table.replace({"ED": "ES", "ES": "ED"})))
+@pytest.mark.parametrize("views", [["2CH"], ["2CH", "4CH"]])
+def test_swapped_phases_get_no_ef(model, manifest, views):
+    def swapped(table):
+        return table.assign(
+            phase=table.phase.mask(table.view.isin(views), table.phase.map({"ED": "ES", "ES": "ED"}))
+        )
+
+    scored = model.predict(edited(manifest, swapped))
     assert scored.ef.isna().all()
+    assert scored.note.str.contains("their phases").all()
+
+
+def test_one_image_for_both_phases_gets_no_ef(model, manifest):
+    scored = model.predict(
+        edited(manifest, lambda table: table.assign(image=table.image.str.replace("ES", "ED")))
+    )
+    assert scored.risk.isna().all()
     assert scored.note.str.contains("their phases").all()
 
 
@@ -117,7 +131,7 @@ def test_masks_never_overwrite_images_or_drawn_masks(model, manifest, folder):
 
 def test_images_of_one_name_keep_their_folders_and_earlier_masks_are_replaced(model, manifest, tmp_path):
     table = pd.read_csv(manifest)
-    nested = table.patient + "/" + table.view + table.phase + ".png"
+    nested = (table.patient + "/" + table.view + table.phase + ".png").mask(table.index == 0, "alone.png")
     for old, new in zip(table.image, nested, strict=True):
         (manifest.parent / new).parent.mkdir(exist_ok=True)
         (manifest.parent / old).rename(manifest.parent / new)

@@ -132,6 +132,20 @@ def test_the_gate_scores_a_champion_only_on_patients_that_it_never_saw(study, wi
     assert "trails version 1" in decision.reason
 
 
+def test_a_patient_whose_masks_trained_the_champion_is_not_new_to_it(tmp_path, backbone, scans, study):
+    held = study.read("split", FoldPlan).rows_of(HELD_OUT)[:3]
+    earlier = scans.model_copy(update={"ef": np.where(np.isin(np.arange(60), held), np.nan, scans.ef)})
+    champion = run_stages(
+        tmp_path, scan_params(backbone, {"train.scans.most_steps": 2, "tune.trials": 1}), earlier
+    )
+    bundle = study.folder() / "bundle"
+    theirs = champion_risks(
+        champion.folder() / "bundle", Reference.load(bundle / "reference.safetensors"), bundle
+    )
+    assert np.isnan(theirs[held]).all()
+    assert np.isfinite(theirs).sum() > 8
+
+
 def test_a_backbone_that_cannot_be_had_is_an_error_and_never_random(tmp_path, backbone):
     (tmp_path / "config.json").write_bytes((backbone / "config.json").read_bytes())
     with pytest.raises(UserError, match="could not be downloaded or read"):

@@ -2,8 +2,6 @@
 
 from typing import Self
 
-import numpy as np
-
 from cardiopipe.core.records import Array, Record
 
 VIEWS, PHASES = ("2CH", "4CH"), ("ED", "ES")
@@ -16,10 +14,8 @@ PHANTOM, PHANTOM_TITLE = "phantom", "Simulated echocardiograms"
 
 
 class Scans(Record):
-    """In order of the patients' ids. The first dimension of every array is the patient."""
+    """In order of the patients' ids, which it does not hold. Every array's first dimension is the patient."""
 
-    # Text, as UTF-8 bytes padded with zeros: patients × bytes.
-    ids: Array
     # int64: the patient's first data row in the manifest, counted from 1.
     rows: Array
     # uint64: hashes of the id, and of the group. Patients who share a frame share a group.
@@ -39,14 +35,6 @@ class Scans(Record):
 
     def take(self, index: Array) -> Self:
         return self.model_copy(update={name: part[index] for name, part in self})
-
-    @property
-    def patients(self) -> list[str]:
-        return [row.tobytes().rstrip(b"\0").decode() for row in self.ids]
-
-
-def packed_ids(patients: list[str]) -> Array:
-    return np.array([patient.encode() for patient in patients], dtype=bytes)[:, None].view(np.uint8)
 
 
 class ScanSets(Record):

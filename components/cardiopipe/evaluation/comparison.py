@@ -74,8 +74,11 @@ def compare_studies(workspace: Workspace, studies: Sequence[str]) -> Comparison:
     for registry in map(Registry, workspace.registry("").glob("*/")):
         for version in registry.versions():
             stored = _read(Reference, registry.path(version) / REFERENCE)
-            if _same_patients(first, stored.cohort.rows, stored.cohort.keys, stored.cohort.labels):
-                tried.add(stored.risk.tobytes())
+            # A study of scans scores only its hold-out.
+            scored = np.isfinite(stored.risk)
+            cohort = stored.cohort.take(scored)
+            if _same_patients(first, cohort.rows, cohort.keys, cohort.labels):
+                tried.add(stored.risk[scored].tobytes())
             elif registry.folder.name in runs:
                 on_other_rows += 1
     return Comparison(entries, len(tried), len(tried - shown), on_other_rows)

@@ -38,6 +38,11 @@ def read_scans(exams: list[Exam], manifest: Path) -> Scans:
                 for clip, frame in phases
                 if not clip.frames[frame].any()
             ]
+            (clip, _), (first, second) = phases[1], scans.frames[patient, view]
+            if first.any() and np.array_equal(first, second):
+                problems.append(
+                    f"Line {clip.entry.line} of {manifest.name}: its ES frame is the ED frame. Give two."
+                )
     if problems := list(dict.fromkeys(problems)):
         more = [f"There are {len(problems) - PROBLEMS_SHOWN:,} more."] * (len(problems) > PROBLEMS_SHOWN)
         raise UserError("\n".join(problems[:PROBLEMS_SHOWN] + more))

@@ -13,6 +13,8 @@ DISCS = 20
 GRADES, EDGES = ("severe", "moderate", "mild", "normal"), (30, 40, 50)
 # A smaller share of the frame is a speck, and no ventricle.
 SMALLEST_CAVITY = 0.003
+# One view's error can take a very low EF this far under 0.
+LEAST_VIEW_EF = -12
 # Errors of more points than this pull on the line no harder: a reference EF can be mistyped.
 USUAL_ERROR = 5.0
 # Holds the line's slope near 1 (SD 0.3) where few patients fit it.
@@ -53,6 +55,11 @@ def simpson(cavities: Array) -> float:
         (first, widths), (second, depths) = discs(phase[0]), discs(phase[-1])
         volumes.append(np.sqrt(first * second) * (widths * depths).sum())
     return float(100 * (1 - volumes[1] / volumes[0]))
+
+
+def contracts(cavities: Array) -> bool:
+    """View by view: one with swapped phases would cancel the other, and pass for a failing heart."""
+    return all(simpson(view[None]) > LEAST_VIEW_EF for view in cavities)
 
 
 def dice(found: Array, reference: Array) -> Array:

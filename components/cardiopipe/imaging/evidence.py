@@ -54,13 +54,12 @@ class ScanResults:
 
     @property
     def places(self) -> Array:
-        """The hold-out, among the patients who have an EF."""
-        return self.plan.rows_of(HELD_OUT)
+        """The hold-out, among all patients."""
+        return np.flatnonzero(self.cohorts.own.labels != UNLABELLED)[self.plan.rows_of(HELD_OUT)]
 
     @cached_property
     def held_out(self) -> Scored:
-        rows = np.flatnonzero(self.cohorts.own.labels != UNLABELLED)[self.places]
-        return Scored.by(self.fitted.scored, self.cohorts.own, self.sets.own, self.prepared.own, rows)
+        return Scored.by(self.fitted.scored, self.cohorts.own, self.sets.own, self.prepared.own, self.places)
 
     @cached_property
     def external(self) -> dict[str, Scored]:

@@ -12,7 +12,7 @@ from scipy.ndimage import uniform_filter1d
 from cardiopipe.cohorts.keys import cell_keys
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.records import Array
-from cardiopipe.core.scans import CAVITY, PHASES, SIDE, VIEWS, Scans, packed_ids
+from cardiopipe.core.scans import CAVITY, PHASES, SIDE, VIEWS, Scans
 from cardiopipe.imaging.files import read_frames, read_masks
 from cardiopipe.imaging.fuzzy_cmeans import fuzzy_cmeans
 from cardiopipe.imaging.manifest import Entry, Exam
@@ -86,7 +86,8 @@ def plain_areas(clip: Clip) -> Array:
     if clip.masks is not None:
         areas = (clip.masks == CAVITY).sum(axis=(1, 2))
         # Often only the two phases are outlined.
-        return np.where(areas > 0, areas, np.nan) if areas.any() else areas
+        if np.count_nonzero(areas) > 1:
+            return np.where(areas > 0, areas, np.nan)
     levels = clip.frames[MIDDLE]
     return smoothed(fuzzy_cmeans(levels).memberships[levels, 0].sum(axis=(1, 2)))
 
@@ -111,7 +112,6 @@ def blank_scans(exams: list[Exam]) -> Scans:
     ids, shape = [exam.patient for exam in exams], (len(exams), len(VIEWS))
     keys = cell_keys(pd.Series(ids), np.zeros(len(exams), np.uint64))
     return Scans(
-        ids=packed_ids(ids),
         rows=np.array([exam.row for exam in exams]),
         keys=keys,
         groups=cell_keys(pd.Series([exam.group or "" for exam in exams]), keys),

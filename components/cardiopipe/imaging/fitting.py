@@ -24,6 +24,7 @@ from cardiopipe.imaging.unet import Outliner, UNet
 from cardiopipe.imaging.unet_training import VIEWS_PER_STEP, train_unet
 from cardiopipe.models.blend import Blend
 from cardiopipe.models.executors import map_stacks
+from cardiopipe.models.logistic import sigmoid
 
 # A few outlined views need more passes than `epochs` gives them.
 FEWEST_STEPS = 600
@@ -84,6 +85,8 @@ def fit_models(
         else settings.threshold,
     )
     risks = scored.assess(checked, features.take(validation)).risks
+    # Its calibration was fitted on these very patients, and would flatter it.
+    risks["prcnn"] = sigmoid(logits)
     briers = {name: float(np.mean((risk - labels[validation]) ** 2)) for name, risk in risks.items()}
     scored = scored.model_copy(update={"served": min(briers, key=briers.__getitem__)})
 

@@ -96,7 +96,8 @@ class _Folder:
 def read_manifest(path: Path, *, training: bool, start: Path | None = None) -> list[Exam]:
     """The patients in order of first appearance. Rows that name none form an exam whose `patient` is ''.
 
-    Relative paths begin at `start`, which is the manifest's folder by default.
+    Relative paths begin at `start`, which is the manifest's folder by default. A run in a private
+    folder reaches the manifest through a link, so links are followed.
     """
     path = Path(path)
     columns = _read_columns(path, training)
@@ -105,8 +106,8 @@ def read_manifest(path: Path, *, training: bool, start: Path | None = None) -> l
     rows = zip(_lines(path, cells), cells, _percentages(columns["ef"]), strict=True)
     for number, (line, texts, ef) in enumerate(rows, 1):
         patients.setdefault(id_text(texts["patient"]), []).append(_Row(number, line, texts, ef))
-    folder = _Folder(start or path.absolute().parent)
-    return [_exam(rows, path.name, folder) for rows in patients.values()]
+    folder = _Folder(start or path.resolve().parent)
+    return [_exam(rows, path.name, folder, training) for rows in patients.values()]
 
 
 def _read_columns(path: Path, training: bool) -> dict[str, list[str]]:
@@ -191,14 +192,14 @@ def _plain(text: str) -> str:
     return re.sub("[^a-z0-9]", "", text.lower())
 
 
-def _exam(rows: list[_Row], name: str, folder: _Folder) -> Exam:
+def _exam(rows: list[_Row], name: str, folder: _Folder, training: bool) -> Exam:
     exam = Exam(rows[0].cells["patient"], rows[0].number)
     faults: list[tuple[int, str]] = []
     views: dict[int | None, list[Entry]] = {}
     spoiled = set()
     for row in rows:
         view, phase = _meaning(row.cells["view"], VIEW_WORDS), _meaning(row.cells["phase"], PHASE_WORDS)
-        found = [*_label_faults(row, exam), *_scan_faults(row, view, phase)]
+        found = [*_label_faults(row, exam, training), *_scan_faults(row, view, phase)]
         faults += [(row.line, fault) for fault in found]
         if found or view is None:
             spoiled.add(view)
@@ -223,7 +224,7 @@ def _meaning(text: str, words: tuple[re.Pattern[str], ...]) -> int | None:
     return next((place for place, word in enumerate(words) if word.fullmatch(_plain(text))), None)
 
 
-def _label_faults(row: _Row, exam: Exam) -> Iterator[str]:
+def _label_faults(row: _Row, exam: Exam, training: bool) -> Iterator[str]:
     """Also gives the exam the row's EF and group, where it has none yet."""
     if not exam.patient:
         yield "the patient is blank. Give every row its patient's id."
@@ -237,7 +238,7 @@ def _label_faults(row: _Row, exam: Exam) -> Iterator[str]:
             yield "the EF differs from that on the patient's earlier rows. Give each exam an id of its own."
     if group := row.cells["group"]:
         exam.group = exam.group or group
-        if id_text(group) != id_text(exam.group):
+        if training and id_text(group) != id_text(exam.group):
             yield "the group differs from that on the patient's earlier rows. Give a patient one group."
 
 
@@ -258,9 +259,5 @@ def _clashes(entries: list[Entry]) -> Iterator[tuple[int, str]]:
         for earlier in entries[: min(place, len(PHASES))]:
             if entry.phase == earlier.phase or None in (entry.phase, earlier.phase):
                 fault = f"line {earlier.line} already gives this view and phase. Keep one of the two rows."
-            elif entry.image == earlier.image:
-                fault = f"line {earlier.line} names the same image. Give a clip one row, with no phase."
-            else:
-                continue
-            yield entry.line, fault
-            break
+                yield entry.line, fault
+                break

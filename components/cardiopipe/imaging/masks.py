@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -19,21 +20,23 @@ FORMAT_SUFFIX = re.compile(r"\.(png|jpe?g|dcm|dicom|nii(\.gz)?)$", re.IGNORECASE
 
 class MaskFolder:
     def __init__(self, folder: Path, images: Iterable[Path]) -> None:
-        """Where images share a name, the masks keep the images' own folders and, if need be, endings."""
-        paths = sorted({Path(os.path.abspath(image)) for image in images})  # noqa: PTH100 (links keep their names)
-        root = os.path.commonpath([path.parent for path in paths]) if paths else ""
-        nested = [str(path.relative_to(root)) for path in paths]
-        namings = (
-            [FORMAT_SUFFIX.sub("", name) for name in names] for names in ([p.name for p in paths], nested)
-        )
-        names = next((each for each in namings if len(set(map(str.lower, each))) == len(paths)), nested)
-        self.stems = {path: folder / name for path, name in zip(paths, names, strict=True)}
+        """Images that share a name keep the folders that tell them apart and, if need be, their endings."""
+        namesakes = defaultdict(set)
+        for image in filter(os.path.isfile, images):
+            namesakes[FORMAT_SUFFIX.sub("", image.name).lower()].add(_plain(image))
+        self.stems: dict[Path, Path] = {}
+        for paths in namesakes.values():
+            root = os.path.commonpath([path.parent for path in paths])
+            whole = [str(path.relative_to(root)) for path in paths]
+            names = [FORMAT_SUFFIX.sub("", name) for name in whole]
+            names = names if len(set(map(str.lower, names))) == len(paths) else whole
+            self.stems |= {path: folder / name for path, name in zip(paths, names, strict=True)}
         for stem in self.stems.values():
             _refuse_to_lose(Path(f"{stem}.png"))
 
     def write(self, image: Path, cavities: Array) -> None:
         """A clip's frames are numbered from 1."""
-        stem = self.stems[Path(os.path.abspath(image))]  # noqa: PTH100
+        stem = self.stems[_plain(image)]
         stem.parent.mkdir(parents=True, exist_ok=True)
         mark = PngInfo()
         mark.add_text(*MAKER)
@@ -41,6 +44,11 @@ class MaskFolder:
             file = Path(f"{stem}_{number:04}.png" if len(cavities) > 1 else f"{stem}.png")
             _refuse_to_lose(file)
             Image.fromarray(cavity.astype(np.uint8)).save(file, pnginfo=mark)
+
+
+def _plain(image: Path) -> Path:
+    """Without `..`. A link keeps its own name."""
+    return Path(os.path.normpath(image))
 
 
 def _refuse_to_lose(file: Path) -> None:

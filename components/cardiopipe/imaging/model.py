@@ -10,7 +10,7 @@ from cardiopipe.core.records import Array, Record
 from cardiopipe.core.scans import Scans
 from cardiopipe.imaging.classifier import Classifier
 from cardiopipe.imaging.dcnn import Grader
-from cardiopipe.imaging.ejection import EDGES, Line, grades, outline, simpson, vagueness
+from cardiopipe.imaging.ejection import EDGES, Line, contracts, grades, outline, simpson, vagueness
 from cardiopipe.imaging.features import Features
 from cardiopipe.imaging.novelty import Novelty
 from cardiopipe.imaging.unet import Outliner
@@ -18,8 +18,6 @@ from cardiopipe.models.blend import Blend
 from cardiopipe.models.logistic import sigmoid
 
 NO_GRADE = -1
-# The error of a measurement can take a very low EF a little under 0. Further down, the phases are swapped.
-LEAST_EF = -5
 
 
 class Ventricle(Record):
@@ -32,15 +30,15 @@ class Ventricle(Record):
 
 @dataclass(frozen=True)
 class Assessment:
-    """Each array has an entry per patient. Without U-Nets, the EFs are NaN and the cavities empty."""
+    """Each array has an entry per patient. Without U-Nets, `ef` is NaN and the cavities empty."""
 
     risk: Array
     grade: Array
     # Of `unet` and `prcnn`, whichever is served.
     risks: dict[str, Array]
     ef: Array
-    # Before calibration, and NaN where no ventricle was found.
-    measured: Array
+    # Whether a view's two phases are one image or, to the U-Nets that are served, show no contraction.
+    still: Array
     # The DCNN's, as if the EF were low.
     severity: Array
     # Patients × views × phases.
@@ -49,8 +47,7 @@ class Assessment:
 
     @property
     def doubtful(self) -> Array:
-        """Whether an image is unlike the training scans, or the U-Nets found no ventricle that contracts."""
-        return self.unlike.any(axis=(1, 2)) | (~np.isnan(self.ef) & ~(self.measured > LEAST_EF))
+        return self.unlike.any(axis=(1, 2)) | self.still
 
 
 class EchoModel(Record):
@@ -71,21 +68,28 @@ class EchoModel(Record):
         severity = np.array(
             [self.grader.grade(each) if self.grader else NO_GRADE for each in features.channels]
         )
-        ef, measured = np.full((2, len(scans)), np.nan)
+        ef = np.full(len(scans), np.nan)
+        still = (scans.present & (scans.frames[:, :, 0] == scans.frames[:, :, 1]).all(axis=(2, 3))).any(
+            axis=1
+        )
         cavities = np.zeros(scans.frames.shape, bool)
         blank = np.ptp(scans.frames, axis=(3, 4)) == 0
         unlike = blank | self.novelty.unlike(features.embeddings[:, :, :, 0])
         if self.ventricle:
             cavities, vague = find_cavities(self.ventricle.outliner, scans)
-            unlike |= vague > self.ventricle.vaguest
+            if self.served == "unet":
+                unlike |= vague > self.ventricle.vaguest
+                still |= ~np.array(
+                    [contracts(each[views]) for each, views in zip(cavities, scans.present, strict=True)]
+                )
             risks["unet"] = np.empty(len(scans))
             for i, present in enumerate(scans.present):
-                line, measured[i] = self.ventricle.lines[present.sum() - 1], simpson(cavities[i, present])
-                ef[i] = line.ef(measured[i])
+                line = self.ventricle.lines[present.sum() - 1]
+                ef[i] = line.ef(simpson(cavities[i, present]))
                 risks["unet"][i] = line.risk(ef[i], self.preparation.threshold)
         grade = grades(ef) if self.served == "unet" else self.cascade(risks["prcnn"], severity)
         unlike &= scans.present[:, :, None]
-        return Assessment(risks[self.served], grade, risks, ef, measured, severity, unlike, cavities)
+        return Assessment(risks[self.served], grade, risks, ef, still, severity, unlike, cavities)
 
     def cascade(self, risk: Array, severity: Array) -> Array:
         """The paper's grading: PRCNN tells normal from low, which it does only at the usual threshold."""

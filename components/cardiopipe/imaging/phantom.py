@@ -10,7 +10,7 @@ from PIL import Image
 
 from cardiopipe.cohorts.keys import cell_keys
 from cardiopipe.core.records import Array
-from cardiopipe.core.scans import ATRIUM, CAVITY, PHASES, SIDE, VIEWS, WALL, Scans, packed_ids
+from cardiopipe.core.scans import ATRIUM, CAVITY, PHASES, SIDE, VIEWS, WALL, Scans
 from cardiopipe.imaging.files import write_mask
 
 EF_RANGE = (15, 75)
@@ -77,7 +77,6 @@ def phantom_scans(patients: int = 120, seed: int = 0, speckle: bool = True) -> S
     whole = np.ones((patients, len(VIEWS)), bool)
     order = np.argsort(ids)
     scans = Scans(
-        ids=packed_ids(ids),
         rows=np.arange(patients, dtype=np.int64) * len(VIEWS) * len(PHASES) + 1,
         keys=keys,
         groups=keys.copy(),

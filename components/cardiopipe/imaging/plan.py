@@ -12,26 +12,12 @@ from cardiopipe.core.records import Array
 
 # The hold-out gives the reported scores. Validation tunes, calibrates, and picks the model to serve.
 HELD_OUT, VALIDATION, TRAINING = range(3)
-FEWEST_GROUPS = 6
+FEWEST_PATIENTS = 6
 
 
 def plan_hold_out(cohort: Cohort, settings: SplitSettings, seed: int) -> FoldPlan:
-    """Groups queue by their hashes, so that nearly all keep their part when patients are added."""
-    require_enough(cohort.about.name, cohort.labels == 1, cohort.groups)
-    distinct, groups = np.unique(cohort.groups, return_inverse=True)
-    ranks = np.array([blake2b(f"{seed} {group}".encode()).hexdigest() for group in distinct.tolist()])
-    has_positive, sizes = np.bincount(groups, cohort.labels) > 0, np.bincount(groups)
-    rest = 1 - 1 / settings.folds
-    shares = (1 - rest, rest * settings.stop_share, rest * (1 - settings.stop_share) * settings.stop_share)
-    parts = np.full(len(distinct), len(shares))
-    for stratum in (has_positive, ~has_positive):
-        queue = np.flatnonzero(stratum)[np.argsort(ranks[stratum])]
-        total = sizes[queue].sum()
-        for part, share in enumerate(shares):
-            wanted = np.searchsorted(np.cumsum(sizes[queue]), share * total - 0.5) + 1
-            count = min(wanted, len(queue) - (len(shares) - part))
-            parts[queue[:count]], queue = part, queue[count:]
-    rows = parts[groups]
+    rows = deal_parts(cohort.about.name, cohort.labels == 1, cohort.groups, settings, seed)
+    groups = np.unique(cohort.groups, return_inverse=True)[1]
     stop = np.flatnonzero(rows == TRAINING)
     sets = (
         TrainingSet(left_out=(), fit=np.flatnonzero(rows != TRAINING), stop=stop),
@@ -41,12 +27,39 @@ def plan_hold_out(cohort: Cohort, settings: SplitSettings, seed: int) -> FoldPla
     return FoldPlan(count=3, folds=folds, groups=groups, sets=sets, search_rows=None, holdouts=(), skipped=())
 
 
-def require_enough(name: str, low: Array, groups: Array) -> None:
-    below = len(np.unique(groups[low]))
-    for count, side in ((below, "below"), (len(np.unique(groups)) - below, "above")):
-        if count < FEWEST_GROUPS:
+def deal_parts(name: str, low: Array, hashes: Array, settings: SplitSettings, seed: int) -> Array:
+    """Each patient's part: the hold-out, validation, early stopping or fitting.
+
+    Groups queue by their hashes, so that nearly all keep their part when patients are added.
+    """
+    distinct, groups = np.unique(hashes, return_inverse=True)
+    ranks = np.array([blake2b(f"{seed} {group}".encode()).hexdigest() for group in distinct.tolist()])
+    sizes, has_low = np.bincount(groups), np.bincount(groups, low) > 0
+    rest = 1 - 1 / settings.folds
+    shares = (1 - rest, rest * settings.stop_share, rest * (1 - settings.stop_share) * settings.stop_share)
+    parts = np.full(len(distinct), len(shares))
+    # A group that is larger than the whole hold-out can only train.
+    fits = sizes <= max(shares[0] * len(low), np.median(sizes))
+    for stratum in (fits & has_low, fits & ~has_low):
+        queue = np.flatnonzero(stratum)[np.argsort(ranks[stratum])].tolist()
+        total = sizes[stratum].sum()
+        for part, share in enumerate(shares):
+            room, taken = share * total, []
+            for group in queue:
+                # A group that would overshoot by much is left for a later part.
+                if room > 0.5 and sizes[group] <= room + max(1, 0.25 * share * total):
+                    room -= sizes[group]
+                    taken.append(group)
+            if not taken and len(queue) > len(shares) - part:
+                taken = [min(queue, key=sizes.__getitem__)]
+            parts[taken] = part
+            queue = [group for group in queue if parts[group] == len(shares)]
+    for side, patients in (("below", low), ("at or above", ~low)):
+        if patients.sum() < FEWEST_PATIENTS or len(np.unique(parts[groups[patients]])) <= len(shares):
             raise UserError(
-                f"Too few patients: '{name}' has {count} with an EF {side} the threshold, and "
-                f"{FEWEST_GROUPS} are needed. Those of one group count once. Add patients, "
+                f"'{name}' has {patients.sum():,} with an EF {side} the threshold, in "
+                f"{len(np.unique(groups[patients])):,} groups. That is too few to share among training, "
+                "validation and the hold-out. Add patients, use smaller groups, "
                 "or change prepare.scans.threshold."
             )
+    return parts[groups]

@@ -8,7 +8,7 @@ from cardiopipe.cohorts.expectations import run_suite
 from cardiopipe.core.findings import Finding, Findings
 from cardiopipe.core.scans import CAVITY, VIEWS, Scans
 from cardiopipe.imaging.cohort import frame_hashes
-from cardiopipe.imaging.ejection import simpson
+from cardiopipe.imaging.ejection import contracts, simpson
 
 # Readers of the same scans differ by about 6 points of EF.
 WIDEST_GAP = 20
@@ -30,7 +30,10 @@ def review_scans(name: str, scans: Scans) -> Findings:
             "views": scans.present.sum(axis=1),
             "unoutlined": (scans.present & ~scans.outlined).sum(axis=1),
             "shared": np.isin(np.arange(len(scans)), frames.patient[frames.hash.duplicated(keep=False)]) * 1,
-            "drawn": np.nan_to_num(drawn),
+            "swapped": [
+                int(not contracts(masks[views] == CAVITY))
+                for masks, views in zip(scans.masks, scans.outlined, strict=True)
+            ],
             "gap": np.nan_to_num(np.abs(drawn - scans.ef)),
         },
         index=scans.rows,
@@ -41,7 +44,7 @@ def review_scans(name: str, scans: Scans) -> Findings:
         (between(column="views", min_value=len(VIEWS)), "view", "one view only", "scored from that view"),
         (between(column="unoutlined", max_value=0), "mask", "a view that is not outlined", "kept"),
         (between(column="shared", max_value=0), "image", "another patient's frame", "put in one group"),
-        (between(column="drawn", min_value=0), "mask", "a larger cavity at ES than at ED", "kept"),
+        (between(column="swapped", max_value=0), "mask", "a larger cavity at ES than at ED", "kept"),
         (
             between(column="gap", max_value=WIDEST_GAP),
             "ef",

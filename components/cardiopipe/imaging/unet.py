@@ -67,9 +67,17 @@ class Outliner(Record):
     def _networks(self) -> list[nn.Module]:
         return [for_inference(loaded(UNet(blank(self.architecture)), weights)) for weights in self.members]
 
-    def cavity(self, frames: Array) -> Array:
-        """Each pixel's chance of lying in the cavity. A view of one frame is its own other phase."""
+    def cavity(self, frames: Array, *, quick: bool = False) -> Array:
+        """Each pixel's chance of lying in the cavity. A view of one frame is its own other phase.
+
+        `quick` asks one U-Net, which is enough to find a clip's phases.
+        """
         with torch.inference_mode():
             pairs = shrunk(torch.from_numpy(frames).to(device()), self.size)
-            chances = torch.stack([network(pairs).softmax(2)[:, :, CAVITY] for network in self._networks])
+            chances = torch.stack(
+                [
+                    network(pairs).softmax(2)[:, :, CAVITY]
+                    for network in self._networks[: 1 if quick else None]
+                ]
+            )
             return functional.interpolate(chances.mean(0), SIDE, mode="bilinear").cpu().numpy()

@@ -71,7 +71,9 @@ class ScanModel(Stored[ScanPredictor]):
                 row["views"] = "+".join(np.array(VIEWS)[reading.scans.present[0]])
                 if not found.doubtful[0]:
                     grade = None if found.grade[0] == NO_GRADE else GRADES[found.grade[0]]
-                    row |= {"ef": found.ef[0], "risk": found.risk[0], "grade": grade}  # type: ignore[dict-item]
+                    # An EF from U-Nets that lost to PRCNN could contradict its risk and grade.
+                    ef = found.ef[0] if self.predictor.model.served == "unet" else np.nan
+                    row |= {"ef": ef, "risk": found.risk[0], "grade": grade}  # type: ignore[dict-item]
             rows.append(row)
         return pd.DataFrame(rows, columns=COLUMNS)
 
@@ -112,7 +114,7 @@ class ScanModel(Stored[ScanPredictor]):
             if not ventricle:
                 return plain_areas(clip)
             parts = np.array_split(clip.frames[:, None], -(-len(clip.frames) // FRAMES_AT_ONCE))
-            chances = np.concatenate([ventricle.outliner.cavity(part) for part in parts])[:, 0]
+            chances = np.concatenate([ventricle.outliner.cavity(part, quick=True) for part in parts])[:, 0]
             cavities[clip.entry.line] = np.array(list(map(outline, chances)))
             return smoothed(cavities[clip.entry.line].sum(axis=(1, 2)))
 
@@ -131,7 +133,7 @@ class ScanModel(Stored[ScanPredictor]):
                     notes.append(
                         f"Line {clip.entry.line} of {manifest.name}: the image is unlike the training scans."
                     )
-        if found.doubtful[0] and not found.unlike.any():
+        if found.still[0]:
             notes.append(
                 "No ventricle was found that shrinks from ED to ES. Check the images and their phases."
             )

@@ -4,10 +4,11 @@ import logging
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from cardiopipe.core.errors import UserError, unknown
 from cardiopipe.core.extras import needing_imaging
-from cardiopipe.core.params import load_params
+from cardiopipe.core.params import Params, load_params
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.replication.claims import TOLERANCE, Replication
 
@@ -41,13 +42,14 @@ def replicate(recipes: Sequence[str], *, quick: bool, workspace: Workspace, out:
     # A failed download should not wait for the first paper's training.
     if {"hho", "dcfnn"} & set(chosen):
         bench.cohort("kaggle-cardio")
-    with needing_imaging():
-        modules = {name: import_module(f"{__package__}.{name}_paper") for name in chosen}
+    modules = {}
     for name in chosen:
-        if scans := params.recipes[name].prepare.scans:
-            from cardiopipe.imaging.backbone import Backbone
-
-            Backbone.fetch(scans.backbone)
+        try:
+            modules[name] = _ready(name, params)
+        except UserError as error:
+            if recipes:
+                raise
+            log.warning("The %s paper is left out. %s", name, error)
     papers = [getattr(module, f"replicate_{name}")(bench) for name, module in modules.items()]
     notes = [LEGEND, QUICK] if quick else [LEGEND]
     text = as_markdown(papers, notes)
@@ -57,6 +59,16 @@ def replicate(recipes: Sequence[str], *, quick: bool, workspace: Workspace, out:
     )
     log.info("Wrote %s", out / "replication.html")
     return text
+
+
+def _ready(name: str, params: Params) -> ModuleType:
+    with needing_imaging():
+        module = import_module(f"{__package__}.{name}_paper")
+    if scans := params.recipes[name].prepare.scans:
+        from cardiopipe.imaging.backbone import Backbone
+
+        Backbone.fetch(scans.backbone)
+    return module
 
 
 def as_markdown(papers: Sequence[Replication], notes: Sequence[str]) -> str:

@@ -123,5 +123,9 @@ def _opened(study: str) -> tuple[Workspace, "Params"]:
 
     workspace = Workspace.find()
     params = load_params(workspace.params)
-    params.study(study)
+    if params.recipe(study).prepare.scans:
+        raise UserError(
+            f"'{study}' reads scans, and has no drop folder. Add new patients to its manifest, "
+            f"or judge them with `cardiopipe monitor {study} MANIFEST`."
+        )
     return workspace, params

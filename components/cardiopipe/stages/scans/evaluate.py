@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cardiopipe.cohorts.folds import FoldPlan
 from cardiopipe.core.cohort import Cohorts
 from cardiopipe.core.findings import Findings
 from cardiopipe.core.scans import ScanSets
@@ -15,11 +16,10 @@ from cardiopipe.registry.stored import HELD_OUT_SCANS, SCAN_MODEL, seal_bundle
 from cardiopipe.reporting.scan_study import write_scan_report
 from cardiopipe.stages.context import Context
 from cardiopipe.stages.provenance import lineage, record_run
-from cardiopipe.stages.reading import read_plan
 
 
 def run(context: Context) -> None:
-    (cohort, plan), fitted = read_plan(context), context.read("train", Fitted)
+    plan, fitted = context.read("split", FoldPlan), context.read("train", Fitted)
     results = ScanResults(
         context.read("prepare", ScanSets),
         context.read("prepare", Cohorts),
@@ -38,6 +38,8 @@ def run(context: Context) -> None:
         context.reports, results, evidence, scores, context.read("validate", Findings)
     )
 
+    # With the patients who have no EF: the gate must know that their masks trained the U-Nets.
+    cohort = results.cohorts.own
     risk = np.full(len(cohort), np.nan)
     risk[results.places] = evidence.predictions.risk
     predictor = ScanPredictor(

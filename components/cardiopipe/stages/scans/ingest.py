@@ -39,7 +39,7 @@ def _read(manifest: Path, links: Path) -> Scans:
         return [(file.stat().st_mtime_ns, file.stat().st_size) for _, file in files if file.is_file()]
 
     before, scans = stamps(), read_scans(exams, manifest)
-    for number, (line, file) in enumerate(files):
+    for number, (line, file) in enumerate(files, len(list(links.iterdir()))):
         (links / f"{manifest.stem[:60]}-line-{line}-{number}").symlink_to(file.resolve())
     # DVC hashes the images afterwards, and would take these frames for those of the new files.
     if stamps() != before:
