@@ -8,9 +8,11 @@ import pandas as pd
 
 from cardiopipe.checks.proposal import Roles, propose_schema, read_unknown
 from cardiopipe.checks.review import review, unusable_cells
+from cardiopipe.cohorts.cells import name_key
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.series import with_episodes
 from cardiopipe.core.cohort import Cohort
+from cardiopipe.core.errors import UserError
 from cardiopipe.core.findings import Finding
 from cardiopipe.core.schema import Schema
 
@@ -28,6 +30,11 @@ class Checked:
 
 def check_file(file: Path, name: str, roles: Roles) -> Checked:
     table = read_unknown(file, filter(None, (roles.id, roles.group)))
+    if not roles.target and {"patient", "view", "image"} <= set(map(name_key, table.columns)):
+        raise UserError(
+            f"{file.name} is a manifest of scans. "
+            "`cardiopipe add STUDY --from FILE --recipe echo` checks and adds it."
+        )
     return check_with(table, propose_schema(table, name, roles))
 
 

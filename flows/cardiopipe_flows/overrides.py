@@ -58,6 +58,13 @@ def check_request(
         params.study(study)
     if not request.studies:
         raise UserError("params.yaml has no studies. Make one with `cardiopipe add`.")
+    for study in request.studies:
+        if network := params.recipe(study).prepare.network:
+            # Here, so that other runs do not wait for pandas.
+            from cardiopipe.bodynet.vitals import vital_places
+            from cardiopipe.feed.source import study_schema
+
+            vital_places(study_schema(workspace, params.study(study)), network)
     return request
 
 

@@ -17,6 +17,15 @@ def test_a_plain_run_overrides_nothing(toy):
     assert request(toy).studies == ["cleveland", "statlog"]
 
 
+def test_a_study_without_vital_signs_or_with_an_impossible_network_is_refused(toy):
+    with pytest.raises(UserError, match="does not fit a slot"):
+        request(toy, "recipes.wban.prepare.network.slot_ms=1")
+    change_params(toy, lambda params: params["studies"]["statlog"].update(recipe="wban"))
+    with pytest.raises(UserError, match="features of 'statlog' lack heart rate"):
+        request(toy)
+    assert check_request(toy, ["cleveland"], False, {}).studies == ["cleveland"]
+
+
 def test_an_override_changes_its_key_and_makes_the_run_provisional(toy):
     expected = read_tree(toy.params)
     expected["recipes"]["auto"]["reduce"]["components"] = 3

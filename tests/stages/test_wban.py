@@ -16,6 +16,7 @@ from cardiopipe.cohorts.catalogue.newborn_vitals import simulate_newborns
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.folds import FoldPlan
 from cardiopipe.cohorts.inference import infer_schema
+from cardiopipe.cohorts.series import recent_values
 from cardiopipe.core.cohort import Cohorts
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import Study
@@ -24,6 +25,7 @@ from cardiopipe.features.menus import Encoders
 from cardiopipe.monitoring.drift import Monitor
 from cardiopipe.registry.bundle import Model
 from cardiopipe.serving.description import openapi, page
+from cardiopipe.serving.scorer import Scorer
 from cardiopipe.stages import dispatch
 from cardiopipe.stages.context import Context
 from tests.bodynet.support import newborns, params
@@ -89,6 +91,21 @@ def test_clean_new_readings_are_neither_drift_nor_implausible(study):
     scored = model.predict(table)
     assert (scored[["missing", "implausible"]] == "").all(axis=None)
     assert scored["risk"][table["all_three_signs"] == 1].mean() > 3 * scored["risk"].median()
+
+
+def test_a_critical_patient_who_lacks_a_vital_still_raises_the_alert(study):
+    model = Model.open(study.folder() / "bundle")
+    ill, well = {"hr": 70, "rr": 65, "spo2": 86}, {"hr": 140, "rr": 38, "spo2": 98}
+    patients = [each | {vital: None} for each in (ill, well) for vital in ill]
+    assert model.predict(pd.DataFrame(patients))["prediction"].tolist() == [1, 1, 1, 0, 0, 0]
+    assert [each["prediction"] for each in Scorer(model).predictions(patients, explain=False)] == [
+        1,
+        1,
+        1,
+        0,
+        0,
+        0,
+    ]
 
 
 def test_prediction_does_not_import_lightning(study):
@@ -183,6 +200,9 @@ def test_an_external_series_is_scored_as_predict_would_and_loses_nothing(tmp_pat
     context.write(Cohorts(own=cohort_from(here), external={"there": cohort_from(there)}))
     for stage in STAGES:
         dispatch.run(context := replace(context, stage=stage))
-    risk = Model.open(context.folder() / "bundle").predict(there)["risk"]
+    model = Model.open(context.folder() / "bundle")
+    windows = recent_values(there, there[model.schema.names].to_numpy(), model.schema)
+    risk, whole = model.risk(windows), ~np.isnan(windows).any(axis=1)
+    np.testing.assert_allclose(model.predict(there)["risk"][whole], risk[whole], atol=1e-5)
     metrics = json.loads((context.reports / "metrics.json").read_text())
     assert metrics["external_there_roc_auc"] == pytest.approx(roc_auc_score(there["ill"], risk), abs=1e-3)

@@ -73,6 +73,7 @@ def sensed(cohort: Cohort, network: BodyNetwork) -> Cohort:
     for vital, place in zip(VITALS, places, strict=True):
         columns[place], values[:, place] = _as_number(columns[place], values[:, place], schema)
         _refuse_other_measure(vital, columns[place].name, values[:, place], schema)
+        columns[place] = columns[place].model_copy(update={"vital": True})
     kept = list(range(len(columns))) if network.other_features else places
     names = {columns[place].name for place in kept}
     about = schema.model_copy(

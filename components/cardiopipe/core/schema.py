@@ -26,6 +26,8 @@ class Column(Record):
     derived_from: tuple[str, ...] = ()
     # The user says that it is known before the outcome, however well it predicts it.
     confirmed: bool = False
+    # Its median would make a critical patient look well, so prediction averages over a gap in it.
+    vital: bool = False
 
     @property
     def bounds(self) -> tuple[float, float]:
