@@ -5,14 +5,16 @@ import numpy as np
 from cardiopipe.core.records import Array
 
 MOST_ITERATIONS = 100
+# For each cluster.
+POLISH_PASSES = 12
 # Centres are modes, which a sample of this size fixes as well as more rows would.
-MOST_ROWS = 100_000
+MOST_ROWS, MOST_CELLS = 100_000, 1_500_000
 
 
 def fit_kmodes(codes: Array, clusters: int, restarts: int, rng: np.random.Generator) -> Array:
     """The cheapest centres of all restarts, largest cluster first. `codes` are whole numbers from 0."""
-    if len(codes) > MOST_ROWS:
-        codes = codes[rng.choice(len(codes), MOST_ROWS, replace=False)]
+    if len(codes) > (most := min(MOST_ROWS, MOST_CELLS // codes.shape[1])):
+        codes = codes[rng.choice(len(codes), most, replace=False)]
     table = _Table(*_distinct(codes))
     starts = (table.spread_centres(min(clusters, len(table.rows)), rng) for _ in range(restarts))
     runs = [table.polish(table.descend(centres)) for centres in starts]
@@ -22,7 +24,7 @@ def fit_kmodes(codes: Array, clusters: int, restarts: int, rng: np.random.Genera
 
 
 def assign(codes: Array, centres: Array) -> Array:
-    return mismatches(codes, centres).argmin(axis=0)
+    return _nearest(mismatches(codes, centres))
 
 
 def mismatches(codes: Array, centres: Array) -> Array:
@@ -31,6 +33,15 @@ def mismatches(codes: Array, centres: Array) -> Array:
     for cells, modes in zip(np.ascontiguousarray(codes.T), centres.T, strict=True):
         counts += cells != modes[:, None]
     return counts
+
+
+def _nearest(distances: Array) -> Array:
+    """`argmin(axis=0)`, which goes row by row, and takes several times as long as `min`."""
+    bits = len(distances).bit_length()
+    ranked = distances.astype(np.int32)
+    ranked <<= bits
+    ranked += np.arange(len(distances), dtype=np.int32)[:, None]
+    return (ranked.min(axis=0) & (2**bits - 1)).astype(np.intp)
 
 
 def _distinct(codes: Array) -> tuple[Array, Array]:
@@ -78,7 +89,7 @@ class _Table:
             if cost >= best[0]:
                 break
             best = (cost, centres)
-            slots = self.cells + distances.argmin(axis=0)[:, None] * (columns * self.levels)
+            slots = self.cells + _nearest(distances)[:, None] * (columns * self.levels)
             counts = np.bincount(slots.ravel(), self.cell_weights, clusters * columns * self.levels)
             counts = counts.reshape(clusters, columns, self.levels)
             centres = np.where(counts.any(axis=2), counts.argmax(axis=2), centres).astype(centres.dtype)
@@ -94,7 +105,10 @@ class _Table:
             [mismatches(self.rows, centres), np.full(len(self.rows), columns + 1, np.int16)]
         )
         settled = cluster = 0
-        while settled < clusters:
+        # A wide table has a trifling gain in almost every cell, and each costs a pass over the rows.
+        for _ in range(POLISH_PASSES * clusters):
+            if settled == clusters:
+                break
             lead = np.delete(distances, cluster, axis=0).min(axis=0) - distances[cluster]
             near = np.flatnonzero(lead >= 0)
             weights = self.weights[near]
