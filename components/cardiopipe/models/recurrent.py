@@ -1,6 +1,7 @@
 """LSTM, Bi-LSTM and GRU: one or two layers that read the features as a sequence, with PyTorch's equations."""
 
 from itertools import chain
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -68,7 +69,7 @@ def _fused_lstm(weights: Weights, name: str, x: Tensor) -> Tensor:
         chain.from_iterable(zip(from_input, from_state, bias, torch.zeros_like(bias), strict=True))
     )
     count, start = 4 * directions, [x.new_zeros(directions, x.shape[2], width)] * 2
-    settings = {"has_biases": True, "num_layers": 1, "dropout": 0.0, "batch_first": False}
+    settings: dict[str, Any] = {"has_biases": True, "num_layers": 1, "dropout": 0.0, "batch_first": False}
     return torch.stack(
         [
             torch.lstm(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from math import ceil, log2
 from typing import NamedTuple, TypeVar
 
@@ -24,7 +25,7 @@ from cardiopipe.models.trainer import Member, Rows, Schedule, Trained, train_sta
 Result = TypeVar("Result")
 
 # A stack's limits: its members, the numbers that one step touches, and the cells of its table.
-MOST_MEMBERS, STEP_NUMBERS, TABLE_CELLS = 48, 6_000_000, 50_000_000
+MOST_MEMBERS, STEP_NUMBERS, TABLE_CELLS = 96, 6_000_000, 50_000_000
 # On a large cohort batches grow, and an epoch ends before a full pass so that stopping stays prompt.
 STEPS_PER_PASS, LARGEST_GROWN_BATCH, STEPS_PER_EPOCH = 256, 512, (6, 64)
 WARM_UP_STEPS = 60
@@ -104,7 +105,9 @@ class Stacker:
             cells = 3 * self._typical_rows() * width
             room = max(1, min(MOST_MEMBERS, STEP_NUMBERS // numbers, TABLE_CELLS // cells))
             count = ceil(len(requests) / room)
-            stacks += [(numbers * len(requests) / count, requests[i::count]) for i in range(count)]
+            # Neighbours are one candidate's folds, which stop at about the same epoch.
+            cuts = pairwise(len(requests) * i // count for i in range(count + 1))
+            stacks += [(numbers * (end - start), requests[start:end]) for start, end in cuts]
         return [stack for _, stack in sorted(stacks, key=lambda pair: -pair[0])]
 
     def _member(self, request: Request, inputs: Inputs) -> Member:
