@@ -5,6 +5,7 @@ from tempfile import mkdtemp
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.sides import Found, cores, per_call, repeated
@@ -21,7 +22,7 @@ def logistic(features: pd.DataFrame, labels: pd.Series, seconds: float, seed: in
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-    numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
+    numbers = make_pipeline(StandardScaler(), SimpleImputer(strategy="median", add_indicator=True))
     encoder = make_column_transformer(
         (numbers, make_column_selector(dtype_include="number")),
         remainder=OneHotEncoder(handle_unknown="ignore"),
@@ -69,6 +70,13 @@ def _read(table: str, categories: list[str]) -> tuple[pd.DataFrame, pd.Series, p
     return frame.drop(columns=["label", "fold"]), frame["label"], frame["fold"]
 
 
+def aucs(labels: ArrayLike, risk: ArrayLike, folds: ArrayLike) -> Found:
+    """Pooled, as our reports give it; and within folds, where risks on different scales cost nothing."""
+    table = pd.DataFrame({"y_true": labels, "y_score": risk})
+    within = [roc_auc_score(**fold) for _, fold in table.groupby(np.asarray(folds))]
+    return {"auc": roc_auc_score(**table), "within folds": np.mean(within)}
+
+
 def out_of_fold(peer: str, table: str, categories: list[str], seconds: float, seed: int) -> Found:
     """The folds share `seconds`. Repeated rows count once, or they would leak into the peer's validation."""
     features, labels, folds = _read(table, categories)
@@ -83,7 +91,7 @@ def out_of_fold(peer: str, table: str, categories: list[str], seconds: float, se
         risks = globals()[peer](features[training], labels[training], seconds / count, seed)
         risk[folds == fold] = risks(features[folds == fold])
 
-    return {"seconds": sum(repeated(score, count)[0]), "auc": roc_auc_score(labels, risk)}
+    return {"seconds": sum(repeated(score, count)[0]), **aucs(labels, risk, folds)}
 
 
 def flaml_predictions(

@@ -175,8 +175,9 @@ def pruned_search(family: str, repeats: int) -> Found:
             parallel_map(lambda worker: search(seed, storage, worker), range(workers))
             return study.best_trial
 
-    trials = [best(seed) for seed in range(repeats)]
+    whole, trials = repeated(best, repeats)
     return {
         "seconds": [trial.user_attrs["seconds"] for trial in trials],
+        "whole": whole,
         "quality": {"log-loss": [trial.value for trial in trials]},
     }

@@ -10,6 +10,7 @@ import pandas as pd
 
 from benchmarks.cohorts import FILES, auto_params, load_cohort, run_auto
 from benchmarks.lines import Line, Run, line
+from benchmarks.peers.automl import aucs
 from benchmarks.sides import Found, NoDataError, ours, theirs, timed
 
 PEER = "benchmarks.peers.automl"
@@ -41,7 +42,7 @@ def compare(run: Run) -> Iterator[Line]:
         for peer, needs in NEEDS.items():
             given = own["data"] | {"peer": peer.lower(), "seconds": TIME_GIVEN * own["seconds"], "seed": seed}
             runs[peer].append(theirs(f"{PEER}:out_of_fold", run.folder, needs, **given))
-    aucs = {
+    pooled = {
         name: np.reshape([each["auc"] for each in found], (len(seeds), -1)) for name, found in runs.items()
     }
 
@@ -49,16 +50,17 @@ def compare(run: Run) -> Iterator[Line]:
         return {
             "seconds": sum(each["seconds"] for each in runs[name]) / len(seeds),
             "gigabytes": max(each["gigabytes"] for each in runs[name]),
-            "quality": {f"{cohort} AUC": auc for cohort, auc in zip(cohorts, by_cohort.T, strict=True)},
+            "quality": {f"{cohort} AUC": auc for cohort, auc in zip(cohorts, by_cohort.T, strict=True)}
+            | {"mean AUC within folds": [each["within folds"] for each in runs[name]]},
         }
 
-    own = side("ours", aucs["ours"])
+    own = side("ours", pooled["ours"])
     for peer in NEEDS:
-        ratios = aucs["ours"].mean(axis=1) / aucs[peer].mean(axis=1)
-        yield line(peer, 1, ratios, own, side(peer, aucs[peer]), case=f"mean AUC, {peer}", **note)
+        ratios = pooled["ours"].mean(axis=1) / pooled[peer].mean(axis=1)
+        yield line(peer, 1, ratios, own, side(peer, pooled[peer]), case=f"mean AUC, {peer}", **note)
     # Peers × cohorts.
-    means = np.array([aucs[peer].mean(axis=0) for peer in NEEDS])
-    ratios = (aucs["ours"].mean(axis=0) + MARGIN) / means.max(axis=0)
+    means = np.array([pooled[peer].mean(axis=0) for peer in NEEDS])
+    ratios = (pooled["ours"].mean(axis=0) + MARGIN) / means.max(axis=0)
     best = list(NEEDS)[means[:, ratios.argmin()].argmax()]
     case = f"AUC + {MARGIN} on the worst cohort, {cohorts[ratios.argmin()]}"
     yield line("the best of the four", 1, ratios.min(), own, side(best, means.max(axis=0)), case=case, **note)
@@ -72,7 +74,6 @@ def trained(run: Run, cohort: str, seed: int, ablate: bool = True) -> Found:
 
 def train(name: str, seed: int, ablate: bool) -> Found:
     """Times the stages from `prepare` to `train`. Writes the model, and the rows with their folds."""
-    from cardiopipe.evaluation.metrics import roc_auc
     from cardiopipe.registry.bundle import write_bundle
     from cardiopipe.registry.manifest import Reference
     from cardiopipe.search.winners import Winners
@@ -91,7 +92,7 @@ def train(name: str, seed: int, ablate: bool) -> Found:
     categories = [column.name for column in cohort.about.features if column.kind == "category"]
     return {
         "seconds": seconds[0],
-        "auc": roc_auc(cohort.labels, risk),
+        **aucs(cohort.labels, risk, plan.folds),
         "bundle": str(folder / "bundle"),
         "folds": plan.count,
         "data": {"table": str(folder / "table.csv"), "categories": categories},

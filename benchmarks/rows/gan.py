@@ -23,7 +23,7 @@ def compare(run: Run) -> Iterator[Line]:
     folds, ratio = _folds(), auto_params().recipe("s").augment.ratio
     np.savez(run.folder / "training", *(np.column_stack([rows.values, rows.labels]) for rows, _ in folds))
     categories = [i for i, column in enumerate(folds[0][0].about.features) if column.kind == "category"]
-    given = {"categories": categories, "ratio": ratio, "repeats": run.repeats(2)}
+    given = {"categories": categories, "ratio": ratio, "repeats": run.repeats(1)}
     sides = (
         ours(own, run.folder, repeats=given["repeats"]),
         theirs("benchmarks.peers.synthesis:synthesize", run.folder, NEEDS, **given),

@@ -17,7 +17,7 @@ def compare(run: Run) -> Iterator[Line]:
     np.save(
         run.folder / "codes", Encoder.fit(cohort.values, cohort.about, recipe.encode).codes(cohort.values)
     )
-    given = {"clusters": recipe.cluster.clusters, "repeats": run.repeats(3)}
+    given = {"clusters": recipe.cluster.clusters, "repeats": run.repeats(5)}
     found = speed(
         "kmodes", 200, ours(own, run.folder, **given), theirs(f"{__name__}:peer", run.folder, **given)
     )

@@ -47,14 +47,16 @@ def recurrent(run: Run) -> Iterator[Line]:
 
 def time_to_score(run: Run) -> Iterator[Line]:
     for family in FAMILIES:
-        peer = theirs(f"{PEER}:pruned_search", run.folder, family=family, repeats=run.repeats(3))
+        repeats = run.repeats(1 if family == "recurrent" else 3)
+        peer = theirs(f"{PEER}:pruned_search", run.folder, family=family, repeats=repeats)
         own = ours(search_until, run.folder, family=family, scores=peer["quality"]["log-loss"])
         reached = np.less_equal(own["quality"]["log-loss"], peer["quality"]["log-loss"])
         # A score that was never reached makes that repeat's ratio 0.
         counted = peer | {"seconds": reached * peer["seconds"]}
         found = speed("Optuna's TPE and median pruner, Lightning", 4, own, counted, case=family)
         found["seconds"]["peer"] = float(np.median(peer["seconds"]))
-        yield found if reached.all() else found | {"note": f"Reached in {reached.sum()} of {len(reached)}"}
+        whole = f"the peer's whole search takes {np.median(peer['whole']):.0f} s"
+        yield found | {"note": f"reached in {reached.sum()} of {len(reached)}; {whole}"}
 
 
 def _same_candidates(run: Run, family: str, target: float, repeats: int) -> Line:
