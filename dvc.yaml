@@ -16,6 +16,7 @@ stages:
       desc: Read the sources into typed tables
       cmd: ${python} -m cardiopipe.stages ingest ${key}
       deps:
+        - ${code}/bodynet/vitals.py
         - ${code}/cohorts
         - ${code}/core
         - ${code}/feed
@@ -412,6 +413,10 @@ stages:
         # Uncached, or the run cache would skip the stage and leave the registry as it was.
         - artifacts/${key}/register:
             cache: false
+        # An empty file, through which DVC notices that the registry was deleted.
+        - registry/${key}/.registered:
+            cache: false
+            persist: true
         # The bundle's report, with the gate's decision added.
         - reports/${key}/report.html
 

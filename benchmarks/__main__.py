@@ -30,6 +30,7 @@ ROWS = {
     "fresh-repro": "fresh_repro:compare",
     "growth": "growth:compare",
     "reading": "reading:compare",
+    "network": "network:compare",
 }
 
 

@@ -6,6 +6,7 @@ import socket
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import load_params
 from cardiopipe.core.workspace import Workspace
 from cardiopipe_flows.listening import TOKEN, listen
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
 
 
 def serve_study(workspace: Workspace, study: str, host: str, port: int) -> None:
-    load_params(workspace.params).study(study)
+    if load_params(workspace.params).recipe(study).prepare.scans:
+        raise UserError(f"'{study}' reads scans, and the service takes rows. Use `cardiopipe predict`.")
     token = os.environ.get(TOKEN, "").strip() or None
     with listen(host, port, token) as listener:
         # One row gains nothing from more threads, and waits for them when the machine is busy.

@@ -1,5 +1,6 @@
 """Where a library would pass a failure off as a result."""
 
+import os
 import subprocess
 import sys
 
@@ -22,7 +23,9 @@ with as_stage():
 
 @pytest.mark.slow
 def test_a_stage_that_is_terminated_while_it_trains_does_not_succeed():
-    assert subprocess.run([sys.executable, "-c", TERMINATED]).returncode in (143, -15)
+    """The variable is that of a Slurm job, which Lightning must not take for its own."""
+    done = subprocess.run([sys.executable, "-c", TERMINATED], env=os.environ | {"SLURM_NTASKS": "4"})
+    assert done.returncode in (143, -15)
 
 
 def test_an_expectation_that_crashes_is_not_blamed_on_the_table():

@@ -45,7 +45,11 @@ def test_dvc_as_its_users_know_it(workspace, tmp_path):
     assert '"reduce@s" -> "tune@s"' in shell(workspace, "dvc", "dag", "--dot")
     shell(workspace, "dvc", "plots", "show")
     assert "false_positive_rate" in (workspace / "dvc_plots/index.html").read_text()
-    first, champion = metrics(workspace), (workspace / "registry/s/champion.json").read_bytes()
+    first = metrics(workspace)
+
+    shutil.rmtree(workspace / "registry/s")
+    assert "register@s" in stages_run(shell(workspace, "dvc", "repro"))
+    champion = (workspace / "registry/s/champion.json").read_bytes()
 
     # A second clone pulls the results, trains nothing, and predicts.
     shell(workspace, "dvc", "remote", "add", "--default", "store", tmp_path / "remote")

@@ -10,6 +10,8 @@ from cardiopipe import load_model
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import load_params
 from cardiopipe.core.workspace import Workspace
+from cardiopipe.feed.ledger import open_ledger
+from cardiopipe.feed.watch import watch_study
 from cardiopipe.registry.choices import promote, roll_back
 from cardiopipe.registry.store import Registry
 from cardiopipe_flows.prediction import predict_file
@@ -37,6 +39,14 @@ def test_a_stored_version_gives_its_risks(name, tmp_path):
     assert expected["risk"].nunique() > 1
     # Another processor rounds the networks' sums differently.
     pd.testing.assert_frame_equal(pd.read_csv(out)[expected.columns], expected, atol=1e-4)
+
+
+def test_the_watch_refuses_a_champion_with_damaged_metrics(tmp_path):
+    workspace = workspace_with("auto", tmp_path)
+    with open_ledger(workspace, "s"):
+        (workspace.registry("s") / "versions/1/metrics.json").write_text("{")
+    with pytest.raises(UserError, match="rollback s"):
+        watch_study(workspace, load_params(workspace.params), "s")
 
 
 def edit_manifest(change):

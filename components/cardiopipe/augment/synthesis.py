@@ -18,6 +18,8 @@ def synthesize(workspace: Workspace, study: str, n: int, seed: int | None = None
     """From a GAN with the recipe's settings, fitted to the rows of the study's newest stored model."""
     params = load_params(workspace.params)
     settings, registry = params.recipe(study).augment, Registry(workspace.registry(study))
+    if params.recipe(study).prepare.scans:
+        raise UserError(f"'{study}' reads scans, and only the rows of a table can be synthesized.")
     if not 1 <= n <= MOST_ROWS:
         raise UserError(f"Cannot make {n:,} rows. Ask for 1 to {MOST_ROWS:,}.")
     if not (versions := registry.versions()):

@@ -1,6 +1,5 @@
 """Where a known cohort's rows come from: the study's source, a bundled copy, a mirror or a download."""
 
-import hashlib
 import logging
 import os
 import time
@@ -14,6 +13,7 @@ from cardiopipe.cohorts.catalogue.entry import KnownCohort, Original
 from cardiopipe.cohorts.reading import read_table
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import PUBLIC_SOURCE
+from cardiopipe.core.records import checksum
 
 MIRROR = "CARDIOPIPE_MIRROR"
 TIMEOUT_SECONDS = 30
@@ -35,7 +35,7 @@ def is_published(known: KnownCohort, file: Path) -> bool:
     for original in known.originals:
         if file.name == original.name:
             _verify(file, original, "Fetch it again or, if you changed it on purpose, rename it.")
-    return [original.sha256 for original in known.originals] == [_sha256(file)]
+    return [original.sha256 for original in known.originals] == [checksum(file)]
 
 
 def locate(original: Original, folder: Path, downloads: Path) -> Path:
@@ -55,13 +55,8 @@ def locate(original: Original, folder: Path, downloads: Path) -> Path:
     return original.bundled or _download(original, downloads)
 
 
-def _sha256(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
 def _verify(file: Path, original: Original, cure: str, called: str | None = None) -> None:
-    if (found := _sha256(file)) != original.sha256:
+    if (found := checksum(file)) != original.sha256:
         raise UserError(
             f"{called or file} has the wrong checksum (SHA-256 {found[:12]}, not {original.sha256[:12]}), "
             f"so it is damaged or is not the published {original.name}. {cure}"
@@ -85,6 +80,8 @@ def _fetch(original: Original, folder: str) -> Path:
             return Path(pooch.retrieve(original.url, None, "download", folder, downloader=downloader))
         except OSError as error:
             response = getattr(error, "response", None)
+            if error.errno:
+                raise
             may_pass = response is None or response.status_code in (408, 429) or response.status_code >= 500
             if not (may_pass and waits):
                 raise
@@ -104,6 +101,9 @@ def _download(original: Original, downloads: Path) -> Path:
                 with zipfile.ZipFile(file) as archive:
                     file = Path(archive.extract(original.name, scratch))
         except OSError as error:
+            # The errors of the network carry no number. This one is the disk's.
+            if error.errno:
+                raise
             raise UserError(f"The download from {original.url} failed: {_cause(error)}. {cure}") from None
         except (zipfile.BadZipFile, KeyError):
             raise UserError(

@@ -1,6 +1,5 @@
 """One look at a study's feed: drift, the worth of the issued risks, silence, and the need to retrain."""
 
-import json
 import logging
 import time
 from functools import lru_cache
@@ -18,7 +17,7 @@ from cardiopipe.feed.scoring import score_issued
 from cardiopipe.feed.source import study_schema
 from cardiopipe.feed.windows import Judge, report_name, verdict_of
 from cardiopipe.monitoring.drift import Monitor
-from cardiopipe.registry.manifest import METRICS, is_intact
+from cardiopipe.registry.manifest import is_intact, verified_metrics
 from cardiopipe.registry.store import Registry
 
 log = logging.getLogger(__name__)
@@ -35,7 +34,7 @@ def watch_study(workspace: Workspace, params: Params, study: str, now: float | N
         registry, validated = Registry(workspace.registry(study)), None
         if champion := registry.champion():
             _judge(workspace, params, study, ledger, now)
-            validated = json.loads((registry.path(champion.version) / METRICS).read_bytes())["roc_auc_low"]
+            validated = verified_metrics(registry.path(champion.version))["roc_auc_low"]
         with ledger.db:
             score_issued(ledger, matured_by(params, study, now), params.monitor.min_rows, validated, now)
         write_history(history_page(workspace, study), study, ledger, params.feed)

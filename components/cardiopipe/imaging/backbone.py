@@ -62,6 +62,13 @@ def device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Where the hardware has them, 16-bit convolutions take half the time. Emulated, they take longer."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def for_inference(module: nn.Module) -> nn.Module:
     return module.eval().to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
 

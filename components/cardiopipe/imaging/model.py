@@ -18,6 +18,8 @@ from cardiopipe.models.blend import Blend
 from cardiopipe.models.logistic import sigmoid
 
 NO_GRADE = -1
+# Two frames that do not belong together are far likelier than a living heart with an EF below this.
+LEAST_EF = 5
 
 
 class Ventricle(Record):
@@ -87,6 +89,7 @@ class EchoModel(Record):
                 line = self.ventricle.lines[present.sum() - 1]
                 ef[i] = line.ef(simpson(cavities[i, present]))
                 risks["unet"][i] = line.risk(ef[i], self.preparation.threshold)
+            still |= (ef < LEAST_EF) & (self.served == "unet")
         grade = grades(ef) if self.served == "unet" else self.cascade(risks["prcnn"], severity)
         unlike &= scans.present[:, :, None]
         return Assessment(risks[self.served], grade, risks, ef, still, severity, unlike, cavities)

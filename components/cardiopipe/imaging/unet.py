@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from cardiopipe.core.records import Array, Record
 from cardiopipe.core.scans import ATRIUM, CAVITY, SIDE
-from cardiopipe.imaging.backbone import blank, device, for_inference, loaded, normalised
+from cardiopipe.imaging.backbone import blank, device, for_inference, has_bfloat16, loaded, normalised
 
 # The decoder's channels at 1/2, 1/4, 1/8 and 1/16 of the input's side.
 WIDTHS = (16, 32, 64, 96)
@@ -70,9 +70,10 @@ class Outliner(Record):
     def cavity(self, frames: Array, *, quick: bool = False) -> Array:
         """Each pixel's chance of lying in the cavity. A view of one frame is its own other phase.
 
-        `quick` asks one U-Net, which is enough to find a clip's phases.
+        `quick` asks one U-Net, in 16 bits where they are faster. That is enough to find a clip's phases.
         """
-        with torch.inference_mode():
+        halved = torch.autocast(device().type, torch.bfloat16, enabled=quick and has_bfloat16(device()))
+        with torch.inference_mode(), halved:
             pairs = shrunk(torch.from_numpy(frames).to(device()), self.size)
             chances = torch.stack(
                 [

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from cardiopipe.core.records import Array
 from cardiopipe.core.scans import ATRIUM, CAVITY, Scans
-from cardiopipe.imaging.backbone import weights_of
+from cardiopipe.imaging.backbone import has_bfloat16, weights_of
 from cardiopipe.imaging.unet import UNet, shrunk
 from cardiopipe.models.lightning_loop import RowStream, StackModule
 
@@ -32,13 +32,6 @@ def train_unet(
     """`views` lists the (patient, view) pairs to learn from."""
     _Training(network, scans, views, size, steps, rate, seed).run(steps)
     return weights_of(network)
-
-
-def has_bfloat16(device: torch.device) -> bool:
-    """Where the hardware has them, 16-bit convolutions take half the time. Emulated, they take longer."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class _Training(StackModule):

@@ -6,6 +6,7 @@ import warnings
 import lightning
 import numpy as np
 import torch
+from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import Tensor
 
 from cardiopipe.core.records import Array
@@ -35,7 +36,12 @@ class StackModule(lightning.LightningModule):
         logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
         torch.set_num_threads(1)
         trainer = lightning.Trainer(
-            accelerator="cuda" if has_gpu() else "cpu", devices=1, max_epochs=1, barebones=True
+            accelerator="cuda" if has_gpu() else "cpu",
+            devices=1,
+            max_epochs=1,
+            barebones=True,
+            # Left to look for a cluster, Lightning refuses to start in a Slurm job of several tasks.
+            plugins=[LightningEnvironment()],
         )
         # Decaying weights and moments sink into denormal numbers, which are a hundred times slower.
         torch.set_flush_denormal(True)

@@ -54,9 +54,7 @@ class LiveChampion:
         try:
             model = open_champion(self.study, self.workspace.root)
             if not isinstance(model, Model):
-                raise UserError(
-                    f"'{self.study}' reads scans, and the service takes rows. Use `cardiopipe predict`."
-                )
+                raise UserError(f"The champion of '{self.study}' reads scans, and the service takes rows.")
             scorer = Scorer(model)
         except (UserError, OSError) as error:
             if str(error) != self.problem:

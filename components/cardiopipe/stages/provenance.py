@@ -3,11 +3,10 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable
-from pathlib import Path
 
 from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.evidence import Evidence, Run
+from cardiopipe.core.hashes import hash_code, hash_files
 from cardiopipe.registry.manifest import PARAMS, REPORT
 from cardiopipe.stages.context import Context
 
@@ -23,17 +22,10 @@ def record_run(context: Context, scored: Cohort, evidence: Evidence) -> None:
 
 def lineage(context: Context) -> dict[str, str]:
     return {
-        "data": _hash(context.folder("prepare").iterdir()),
+        "data": hash_files(context.folder("prepare").iterdir()),
         "parameters": hashlib.sha256(_settings(context).encode()).hexdigest(),
-        "code": _hash(Path(__file__).parents[1].rglob("*.py")),
+        "code": hash_code(),
     }
-
-
-def _hash(files: Iterable[Path]) -> str:
-    digest = hashlib.sha256()
-    for file in sorted(files):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()
 
 
 def _run(context: Context, cohort: Cohort, evidence: Evidence) -> Run:

@@ -13,6 +13,7 @@ def run(context: Context) -> None:
     registry = Registry(context.workspace.registry(context.name))
     settings = context.params.gate.model_copy(update={"provisional": context.provisional})
     receipt = submit(registry, context.folder("evaluate") / "bundle", settings)
+    (registry.folder / ".registered").touch()
     (context.folder() / "receipt.json").write_text(receipt.model_dump_json(indent=2) + "\n")
     report = (context.folder("evaluate") / "bundle" / REPORT).read_text(encoding="utf-8")
     context.reports.mkdir(parents=True, exist_ok=True)

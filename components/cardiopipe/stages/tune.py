@@ -3,8 +3,8 @@
 import hashlib
 import shutil
 from importlib.metadata import version
-from pathlib import Path
 
+from cardiopipe.core.hashes import hash_code, hash_files
 from cardiopipe.core.suitability import require_suitable
 from cardiopipe.search.journal import Journal
 from cardiopipe.search.storage import trial_store
@@ -33,8 +33,6 @@ def run(context: Context) -> None:
 def _identity(context: Context) -> str:
     """A hash of the search's data, settings and code."""
     libraries = [version(name) for name in ("numpy", "optuna", "torch")]
-    digest = hashlib.sha256(repr((context.params.seed, context.recipe.tune, libraries)).encode())
     data = (file for stage in UPSTREAM for file in context.folder(stage).glob("*.safetensors"))
-    for file in (*sorted(data), *sorted(Path(__file__).parents[1].rglob("*.py"))):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()
+    parts = context.params.seed, context.recipe.tune, libraries, hash_files(data), hash_code()
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
