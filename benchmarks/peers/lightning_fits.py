@@ -5,6 +5,7 @@ It has our folds, inputs, spaces, minibatches per epoch and rule for stopping. E
 
 import copy
 import logging
+import os
 import warnings
 from itertools import product
 from tempfile import TemporaryDirectory
@@ -20,7 +21,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 from torch.utils.data import BatchSampler, DataLoader, RandomSampler, TensorDataset
 
 from benchmarks.rows.tuning import PEER_TRIALS, TRIALS, problem
-from benchmarks.sides import Found, cores, now, repeated
+from benchmarks.sides import CPU_TIME, Found, cores, now, repeated
 from cardiopipe.core.network import Network
 from cardiopipe.core.parallel import parallel_map
 from cardiopipe.features.menus import Choice
@@ -99,7 +100,8 @@ class Fits:
             matrix = inputs.transform(self.cohort.values[rows])
             return torch.from_numpy(matrix), torch.from_numpy(self.cohort.labels[rows]).float()
 
-        torch.manual_seed(1000 * trial.number + index)
+        # As in ours, the candidates of a training set share a seed, so that none wins by a lucky one.
+        torch.manual_seed(index)
         model, fit = Classifier(network, inputs.width), TensorDataset(*tensors(training.fit))
         order = RandomSampler(fit, num_samples=schedule.steps_per_epoch * network.batch_size)
         lightning.Trainer(
@@ -164,7 +166,8 @@ def pruned_search(family: str, repeats: int) -> Found:
                     study.tell(trial, state=optuna.trial.TrialState.PRUNED)
                     break
             else:
-                trial.set_user_attr("seconds", now() - start)
+                # A worker's CPU clock leaves out the others.
+                trial.set_user_attr("seconds", (now() - start) * (workers if os.environ.get(CPU_TIME) else 1))
                 study.tell(trial, total / rows)
 
     def best(seed: int) -> optuna.trial.FrozenTrial:

@@ -20,8 +20,10 @@ NEEDS = {
     "CatBoost": [],
     "logistic": [],
 }
-COHORTS = ("cleveland", "uci-heart", "uci-echo")
-ALL_COHORTS = (*COHORTS, "hungarian", "switzerland", "long-beach", "statlog", *FILES, "kaggle-cardio")
+COHORTS = ("cleveland", "uci-heart", "uci-echo", "eicu")
+ALL_COHORTS = tuple(
+    dict.fromkeys((*COHORTS, "hungarian", "switzerland", "long-beach", "statlog", *FILES, "kaggle-cardio"))
+)
 # The peers' time as a multiple of ours, and the AUC by which we may trail the best of them on any cohort.
 TIME_GIVEN, MARGIN = 2, 0.005
 
@@ -34,17 +36,20 @@ def compare(run: Run) -> Iterator[Line]:
             cohorts.append(name)
         except NoDataError:
             absent.append(name)
-    note = {"note": f"Without {', '.join(absent)}, whose data is absent"} if absent else {}
     seeds = range(run.most_repeats or (3 if run.full else 1))
+    scope = f"cohorts: {len(cohorts)} of {len(ALL_COHORTS)}; seeds: {len(seeds)}"
+    note = {"note": scope + (f"; the data of {', '.join(absent)} is absent" if absent else "")}
     runs: dict[str, list[Found]] = {name: [] for name in ("ours", *NEEDS)}
     for seed, cohort in product(seeds, cohorts):
         runs["ours"].append(own := trained(run, cohort, seed))
         for peer, needs in NEEDS.items():
             given = own["data"] | {"peer": peer.lower(), "seconds": TIME_GIVEN * own["seconds"], "seed": seed}
             runs[peer].append(theirs(f"{PEER}:out_of_fold", run.folder, needs, **given))
-    pooled = {
-        name: np.reshape([each["auc"] for each in found], (len(seeds), -1)) for name, found in runs.items()
-    }
+    # Pooling the folds punishes a peer whose risks are on a different scale in each, so both are judged.
+    pooled, within = (
+        {name: np.reshape([each[kind] for each in found], (len(seeds), -1)) for name, found in runs.items()}
+        for kind in ("auc", "within folds")
+    )
 
     def side(name: str, by_cohort: np.ndarray) -> Found:
         return {
@@ -56,7 +61,7 @@ def compare(run: Run) -> Iterator[Line]:
 
     own = side("ours", pooled["ours"])
     for peer in NEEDS:
-        ratios = pooled["ours"].mean(axis=1) / pooled[peer].mean(axis=1)
+        ratios = np.minimum(*(auc["ours"].mean(axis=1) / auc[peer].mean(axis=1) for auc in (pooled, within)))
         yield line(peer, 1, ratios, own, side(peer, pooled[peer]), case=f"mean AUC, {peer}", **note)
     # Peers × cohorts.
     means = np.array([pooled[peer].mean(axis=0) for peer in NEEDS])

@@ -29,5 +29,7 @@ def study(rows: int, columns: int, quick: bool, repeats: int) -> Found:
     """Imports and a long search cost the same at any size, so leaving them out makes the test harder."""
     for stage in STAGES:
         import_module(f"cardiopipe.stages.{stage}")
+    for lazy in ("catboost", "cardiopipe.augment.gan", "cardiopipe.augment.fidelity"):
+        import_module(lazy)
     cohort, params = simulated(rows, columns), auto_params().quickened() if quick else auto_params()
     return {"seconds": repeated(lambda _: run_auto(Path("growth"), cohort, params, STAGES), repeats)[0]}

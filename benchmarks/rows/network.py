@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from benchmarks.cohorts import auto_params
-from benchmarks.lines import Line, Run, line
+from benchmarks.lines import Line, Run, speed
 from benchmarks.sides import Found, ours, repeated
 from cardiopipe.bodynet.simulation import simulate
 from cardiopipe.cohorts.catalogue.newborn_vitals import NEWBORN_VITALS, simulate_newborns
@@ -16,8 +14,7 @@ PATIENTS = 33_334
 
 def compare(run: Run) -> Iterator[Line]:
     small, large = (ours(own, run.folder, patients=n * PATIENTS, repeats=run.repeats(3)) for n in (1, 10))
-    ratios = 10 * np.divide(small["seconds"], large["seconds"])
-    yield line("itself, on a tenth of the readings", 10 / 12, ratios, large, small)
+    yield speed("a tenth of the readings", 1 / 12, large, small)
 
 
 def own(patients: int, repeats: int) -> Found:

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from cardiopipe.core.compute import cluster_address, lacks_extra
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.parallel import parallel_map
-from cardiopipe.models.lightning_loop import has_gpu
+from cardiopipe.models.lightning_loop import has_gpu, shared_trainer
 
 Stack = TypeVar("Stack")
 Result = TypeVar("Result")
@@ -20,6 +20,8 @@ CONNECT_SECONDS, WORKER_SECONDS = 15, 120
 def map_stacks(work: Callable[[Stack], Result], stacks: Sequence[Stack]) -> list[Result]:
     if address := cluster_address():
         return _on_dask(address, work, stacks)
+    # Made here, it is inherited by the workers.
+    shared_trainer()
     # CUDA does not survive a fork.
     return parallel_map(work, stacks, serial=has_gpu())
 

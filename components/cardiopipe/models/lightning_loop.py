@@ -1,6 +1,7 @@
 """Runs a stack under Lightning, on a GPU if there is one."""
 
 import logging
+import threading
 import warnings
 
 import lightning
@@ -11,9 +12,27 @@ from torch import Tensor
 
 from cardiopipe.core.records import Array
 
+_kept = threading.local()
+
 
 def has_gpu() -> bool:
     return torch.cuda.is_available()
+
+
+def shared_trainer() -> lightning.Trainer:
+    """One for each thread. Making one reads the metadata of every installed package."""
+    if not hasattr(_kept, "trainer"):
+        logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
+        _kept.trainer = lightning.Trainer(
+            accelerator="cuda" if has_gpu() else "cpu",
+            devices=1,
+            # Each module stops it after one pass.
+            max_epochs=-1,
+            barebones=True,
+            # Left to look for a cluster, Lightning refuses to start in a Slurm job of several tasks.
+            plugins=[LightningEnvironment()],
+        )
+    return _kept.trainer
 
 
 class StackModule(lightning.LightningModule):
@@ -32,17 +51,13 @@ class StackModule(lightning.LightningModule):
     def on_fit_start(self) -> None:
         self.noise = torch.Generator(self.device).manual_seed(self.seed)
 
+    def on_train_epoch_end(self) -> None:
+        self.trainer.should_stop = True
+
     def run(self, epochs: int) -> None:
-        logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
         torch.set_num_threads(1)
-        trainer = lightning.Trainer(
-            accelerator="cuda" if has_gpu() else "cpu",
-            devices=1,
-            max_epochs=1,
-            barebones=True,
-            # Left to look for a cluster, Lightning refuses to start in a Slurm job of several tasks.
-            plugins=[LightningEnvironment()],
-        )
+        trainer = shared_trainer()
+        trainer.should_stop = False
         # Decaying weights and moments sink into denormal numbers, which are a hundred times slower.
         torch.set_flush_denormal(True)
         try:

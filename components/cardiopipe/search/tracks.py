@@ -8,6 +8,7 @@ import numpy as np
 
 from cardiopipe.cohorts.folds import FoldPlan, Outer
 from cardiopipe.core.errors import UserError
+from cardiopipe.core.recipe import STEPS
 from cardiopipe.models.stacking import Request
 from cardiopipe.search.candidates import Candidate, Outcome
 
@@ -32,6 +33,8 @@ class Track:
     losses: list[float] = field(default_factory=list)
     # The places of the candidates that got no further than the heat. Their losses are estimates.
     dropped: list[int] = field(default_factory=list)
+    # The steps that the search may leave out.
+    optional: tuple[str, ...] = STEPS
 
     def heat(self, candidate: Candidate) -> list[tuple[Request, int]]:
         """The fits that every candidate gets. Dense networks are so cheap that these are all of them."""
@@ -45,7 +48,7 @@ class Track:
 
     def advancing(self, scores: Scores) -> list[Candidate]:
         """The waiting candidates whose heats are among the best of all so far."""
-        heats = [self._loss(self.heat(each), scores) for each in self.candidates]
+        heats = [self._loss(self.heat(each), scores) + self._toll(each) for each in self.candidates]
         cut = np.sort(heats)[ceil(ADVANCING * len(heats)) - 1]
         waiting = zip(self.candidates[len(self.losses) :], heats[len(self.losses) :], strict=True)
         return [each for each, heat in waiting if isfinite(heat) and not heat > cut]
@@ -57,11 +60,11 @@ class Track:
         whole = [each in advancing or self.heat(each) == self.fits(each) for each in self.candidates[start:]]
         for each, finished in zip(self.candidates[start:], whole, strict=True):
             self.losses.append(self._loss(self.fits(each), scores) if finished else np.nan)
-        # One that was dropped trails the best by as much as its heat differed.
+        # One that was dropped trails the best by as much as its heat did.
         best = self._best()
         for place, finished in enumerate(whole, start):
             if not finished and best is not None:
-                self.losses[place] = self.losses[best] + abs(heats[place] - heats[best])
+                self.losses[place] = self.losses[best] + np.maximum(heats[place] - heats[best], 1e-9)
                 self.dropped.append(place)
         return self._costs()[start:]
 
@@ -76,11 +79,13 @@ class Track:
         return int(np.nanargmin(costs)) if np.isfinite(costs).any() else None
 
     def _costs(self) -> list[float]:
-        return [loss + self._toll(place) for place, loss in enumerate(self.losses)]
+        return [loss + self._toll(each) for each, loss in zip(self.candidates, self.losses, strict=False)]
 
-    def _toll(self, place: int) -> float:
-        choice = self.candidates[place].choice
-        return (bool(choice.select) + choice.reduce) * CHANCE / sqrt(sum(self._sizes.values()))
+    def _toll(self, candidate: Candidate) -> float:
+        taken = [
+            bool(getattr(candidate.choice, step)) for step in ("select", "reduce") if step in self.optional
+        ]
+        return sum(taken) * CHANCE / sqrt(sum(self._sizes.values()))
 
     @cached_property
     def _sizes(self) -> dict[int, int]:

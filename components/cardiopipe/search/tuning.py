@@ -90,6 +90,7 @@ def tune(
         outcomes = ({settings.compare[0]: only},) * len(plan.outers)
         return Tuning(epochs=settings.epochs, patience=settings.patience, outcomes=outcomes)
 
+    optional = tuple(step for step, values in options.items() if values[0] == 0 and len(values) > 1)
     searches: list[tuple[Track, Search]] = []
     for name, space in spaces.items():
         # One seed gives every fold the same first generation, so two folds share each of its networks.
@@ -97,7 +98,7 @@ def tune(
             scope = "final" if outer is None else f"fold-{outer + 1}"
             storage, title = (store.storage, f"{store.prefix}/{name}/{scope}") if store else (None, None)
             search = Search(settings, space.searched, settings.trials, seed, storage, title)
-            searches.append((Track(name, outer, plan), search))
+            searches.append((Track(name, outer, plan, optional=optional), search))
 
     tracks = [track for track, _ in searches]
     while asked := [(track, search, trials) for track, search in searches if (trials := search.ask())]:
