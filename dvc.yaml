@@ -7,8 +7,10 @@ stages:
     params:
       - studies
     outs:
+      # Persistent, or the run cache could skip the stage.
       - artifacts/.linked:
           cache: false
+          persist: true
 
   ingest:
     foreach: ${studies}

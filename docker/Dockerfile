@@ -5,9 +5,9 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/cardiopipe UV_PYTHON_DOWNLOADS=never UV_NO_CACHE
 WORKDIR /source
 # The packages come first, so that a change to the code does not install them again.
 COPY pyproject.toml uv.lock ./
-RUN uv sync --frozen --no-dev --extra scale --no-install-project
+RUN uv sync --frozen --no-dev --all-extras --no-install-project
 COPY . .
-RUN uv sync --locked --no-dev --extra scale --no-editable
+RUN uv sync --locked --no-dev --all-extras --no-editable
 
 FROM python:3.11-slim-bookworm
 RUN apt-get update \

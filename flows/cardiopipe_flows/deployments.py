@@ -13,7 +13,7 @@ from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter, WorkPoo
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.events import DeploymentEventTrigger
 from prefect.exceptions import ObjectAlreadyExists
-from prefect.states import Crashed
+from prefect.states import Cancelled, Crashed
 from prefect.utilities.callables import parameter_schema
 from prefect.workers.process import ProcessWorker
 from pydantic import ValidationError
@@ -123,7 +123,9 @@ def close_abandoned_runs(pool: str) -> None:
                 task_run_filter=TaskRunFilter.model_validate(alive),
             ):
                 client.set_task_run_state(stage.id, Crashed(message=stopped))
-            client.set_flow_run_state(run.id, Crashed(message=stopped))
+            # The server lets a run that is being cancelled end in no other way.
+            end = Cancelled if run.state and run.state.is_cancelling() else Crashed
+            client.set_flow_run_state(run.id, end(message=stopped))
 
 
 def form(deployment: Deployment, studies: list[str]) -> dict[str, Any]:

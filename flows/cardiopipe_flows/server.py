@@ -61,8 +61,10 @@ def check_reachable() -> None:
     from prefect.client.orchestration import get_client
 
     try:
-        get_client(sync_client=True).hello()
-    except httpx.HTTPError as error:
+        client = get_client(sync_client=True)
+        client.hello()
+        client.raise_for_api_version_mismatch()
+    except (httpx.HTTPError, RuntimeError) as error:
         raise UserError(
             f"The Prefect server at {configured_url()} cannot be used: {str(error).partition(chr(10))[0]}. "
             "Start it and check its credentials, or unset PREFECT_API_URL to run without it."

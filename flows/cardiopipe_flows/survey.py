@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from dvc.dvcfile import LOCK_FILE, Lockfile
+from dvc.dvcfile import LOCK_FILE, FileIsGitIgnored, Lockfile
 from dvc.exceptions import DvcException, NotDvcRepoError
 from dvc.repo import Repo
 from dvc.repo.reproduce import get_active_graph, plan_repro
@@ -64,6 +64,8 @@ def _index(repo: Repo) -> Any:
     lock = Path(repo.root_dir, LOCK_FILE)
     try:
         Lockfile(repo, str(lock)).load()
+    except FileIsGitIgnored:
+        raise
     except DvcException:
         if lock.exists():
             lock.replace(Path(repo.tmp_dir, "damaged.lock"))

@@ -61,7 +61,7 @@ def test_the_command_shows_and_saves_the_schema(toy):
     assert (study.source, study.recipe) == ("data/mine.csv", "gan")
 
 
-@pytest.mark.parametrize("name", ["my [1]* #.csv", "${seed} $HOME.csv", ":a.csv"])
+@pytest.mark.parametrize("name", ["my [1]* #.txt", "${seed} $HOME.txt", ":a.txt"])
 def test_a_file_in_the_workspace_stays_out_of_git_and_its_name_is_taken_literally(toy, name):
     file = table(toy.root / name)
     assert add(toy, "mine", file=file, roles=SICK)["source"] == name

@@ -52,6 +52,8 @@ def test_the_readme_from_an_archive_and_a_wheel(tmp_path):
     assert " passed" in printed["make test"]
     assert "row,risk,prediction" in printed["cardiopipe predict clinic new-patients.csv"]
     assert_only_loopback(reader)
+    for name in shell(source, "git", "ls-files", "--others", "--exclude-standard", "*.csv").splitlines():
+        assert not PRIVATE.search((source / name).read_bytes()), name
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ from cardiopipe.registry.opening import open_bundle
 from cardiopipe.registry.store import Registry
 from cardiopipe.stages import dispatch
 from cardiopipe.stages.context import Context
-from tests.planted import read_predictions, run_stages
+from tests.planted import clinic, params_for, read_predictions, run_stages
 from tests.scans.support import scan_params
 
 
@@ -144,6 +144,13 @@ def test_a_patient_whose_masks_trained_the_champion_is_not_new_to_it(tmp_path, b
     )
     assert np.isnan(theirs[held]).all()
     assert np.isfinite(theirs).sum() > 8
+
+
+def test_a_recipe_for_the_other_kind_of_source_is_refused(tmp_path, backbone, scans):
+    with pytest.raises(UserError, match="'auto' reads a table"):
+        run_stages(tmp_path / "scans", params_for("auto"), scans.take(np.arange(2)))
+    with pytest.raises(UserError, match="'echo' reads scans"):
+        run_stages(tmp_path / "table", scan_params(backbone), clinic(50))
 
 
 def test_a_backbone_that_cannot_be_had_is_an_error_and_never_random(tmp_path, backbone):

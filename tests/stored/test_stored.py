@@ -27,7 +27,8 @@ def workspace_with(name, folder):
     return Workspace(folder)
 
 
-def test_the_recipes_of_the_first_release_still_load_and_each_has_a_version():
+def test_the_recipes_of_the_first_release_still_load_and_every_recipe_has_a_version():
+    assert {*load_params(STORED.parents[1] / "params.yaml").recipes} <= {*KEPT}
     assert {*load_params(STORED / "parameters-0.1.0.yaml").recipes} <= {*KEPT}
 
 

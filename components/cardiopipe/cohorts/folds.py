@@ -70,9 +70,13 @@ class FoldPlan(Record):
         return rows if last < self.count else rows[~self.holdouts[last - self.count].barred[rows]]
 
     def training_rows(self, cohort: Cohort, *, with_stop: bool = True) -> Iterator[Cohort]:
-        """Each training set's rows and nothing else: all that a step's `fit` is handed."""
-        grouped = cohort.model_copy(update={"groups": self.groups})
-        return (grouped.take(each.rows if with_stop else each.fit) for each in self.sets)
+        return (self.own_rows(cohort, each, with_stop=with_stop) for each in self.sets)
+
+    def own_rows(self, cohort: Cohort, training: TrainingSet, *, with_stop: bool = True) -> Cohort:
+        """A training set's rows and nothing else: all that a step's `fit` is handed."""
+        return cohort.model_copy(update={"groups": self.groups}).take(
+            training.rows if with_stop else training.fit
+        )
 
 
 def plan_folds(cohort: Cohort, settings: SplitSettings, seed: int) -> FoldPlan:

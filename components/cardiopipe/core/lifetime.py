@@ -20,7 +20,9 @@ def end_with_runner() -> None:
     if MARK not in os.environ:
         return
     try:
-        runner = next(filter(_is_unmarked, psutil.Process().parents()), None)
+        runner = psutil.Process().parent()
+        while runner and not _is_unmarked(runner):
+            runner = runner.parent()
         # Init adopts a stage whose runner died before this look. As a container's command, it is the runner.
         if runner and runner.pid == 1 and os.getsid(1) != os.getsid(0):
             _end()

@@ -116,7 +116,7 @@ class Stacker:
         training = self.plan.sets[index]
         real, stop = self.cohort.take(training.fit[: self.most_rows]), self.cohort.take(training.stop)
         typical = typical_rows(real.values, real.about, inputs.design.encoder.settings.trim)
-        kept = real.take(np.flatnonzero(typical))
+        kept = real if typical.all() else real.take(np.flatnonzero(typical))
         fit = Rows(inputs.transform(kept.values), kept.labels)
         if choice.augment and len((pool := self.menus.pools.each[index]).labels):
             drawn = np.arange(round(choice.augment * pool.per_real_row * len(kept))) % len(pool.labels)

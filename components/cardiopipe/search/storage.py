@@ -27,6 +27,11 @@ def open_store(url: str, study: str) -> TrialStore:
         storage = RDBStorage(url, engine_kwargs={"pool_pre_ping": True})
     except ImportError:
         raise lacks_extra("optuna_storage") from None
+    except RuntimeError:
+        raise UserError(
+            "The database of compute.optuna_storage is from another version of Optuna. "
+            "Run `optuna storage upgrade --storage URL`, or set it to null."
+        ) from None
     except (SQLAlchemyError, OptunaError):
         # The URL may hold a password.
         raise UserError(

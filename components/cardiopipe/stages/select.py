@@ -3,7 +3,6 @@
 import numpy as np
 
 from cardiopipe.cohorts.folds import TrainingSet
-from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.records import Array
 from cardiopipe.features.inputs import Design
 from cardiopipe.features.menus import Centres, Masks
@@ -26,8 +25,9 @@ def _search(context: Context) -> list[Array]:
     # A cluster id that is always there competes with the features; otherwise tuning decides on it.
     with_cluster = context.read("cluster", Centres).use == "always"
 
-    def search(job: tuple[Cohort, TrainingSet, Design]) -> Array:
-        rows, training, design = job
+    def search(job: tuple[TrainingSet, Design]) -> Array:
+        training, design = job
+        rows = plan.own_rows(cohort, training)
         # The early-stopping rows come last. Deep features have learned the labels of all the others.
         fitting, stopping = map(rows.take, np.split(np.arange(len(rows)), [len(training.fit)]))
         scorer = (
@@ -40,4 +40,4 @@ def _search(context: Context) -> list[Array]:
     designs = read_designs(context)
     # A matrix is made here once, so that each worker inherits what that imports.
     designs[0].matrix(cohort.values[:1])
-    return parallel_map(search, list(zip(plan.training_rows(cohort), plan.sets, designs, strict=True)))
+    return parallel_map(search, list(zip(plan.sets, designs, strict=True)))

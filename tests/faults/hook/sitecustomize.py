@@ -55,7 +55,9 @@ def install(plan):
             with open(plan["tally"], "a") as file:  # noqa: PTH123
                 print(json.dumps({"stage": sys.argv[1]} | counts), file=file)
         # A moment that never came is this one, so that no test depends on the machine's speed.
-        pause()
+        # The write of a named path must come.
+        if not plan.get("path"):
+            pause()
 
     sys.addaudithook(on_audit)
     if plan.get("event") == "start":
