@@ -6,6 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from benchmarks.__main__ import ROWS
 from benchmarks.lines import Line, cells, number, title
 from benchmarks.sides import CHECKOUT
 
@@ -31,8 +32,8 @@ def table(lines: list[Line]) -> str:
 
 
 def chart(lines: list[Line]) -> Figure:
-    """The comparisons of speed. Ratios of AUCs are all near 1, and a log scale has no place for 0."""
-    timed = [each for each in reversed(lines) if each["ratio"] and each["name"] != "automl"]
+    """The comparisons of speed, since ratios of AUCs are all near 1. On a log scale, 0 gets no dot."""
+    timed = [each for each in reversed(lines) if each["ratio"] is not None and each["name"] != "automl"]
     figure = Figure((8, 1.2 + 0.3 * len(timed)), dpi=110, layout="constrained")
     axes = figure.add_subplot(
         xscale="log", xlabel="The peer's time over ours. A tick is the target; a line is the spread"
@@ -40,8 +41,9 @@ def chart(lines: list[Line]) -> Figure:
     axes.axvline(1, color="0.8", zorder=0)
     for place, each in enumerate(timed):
         colour, (low, high) = COLOURS[each["held"]], each["spread"]
-        axes.plot([low or each["ratio"], high], [place, place], color=colour)
-        axes.plot(each["ratio"], place, "o", color=colour)
+        if each["ratio"]:
+            axes.plot([low or each["ratio"], high], [place, place], color=colour)
+            axes.plot(each["ratio"], place, "o", color=colour)
         axes.plot(each["target"], place, "|", color="black", markersize=13)
         label = number(each["ratio"]) + ("" if each["held"] else ", missed")
         axes.annotate(
@@ -56,6 +58,7 @@ def chart(lines: list[Line]) -> Figure:
 
 def write(lines: list[Line], page: Path) -> None:
     before, rest = page.read_text(encoding="utf-8").split(START)
+    lines = sorted(lines, key=lambda each: list(ROWS).index(each["name"]))
     chart(lines).savefig(page.parent / CHART)
     figures = f"\n\n![Each comparison's ratio beside its target]({CHART})\n\n{table(lines)}\n\n"
     page.write_text(before + START + figures + rest[rest.index(END) :], encoding="utf-8")

@@ -23,6 +23,6 @@ def _require_matching_source(context: Context) -> None:
     wanted = "scans" if context.recipe.prepare.scans else "a table"
     if any(context.folder("validate").glob("scansets.*")) != (wanted == "scans"):
         raise UserError(
-            f"Recipe '{context.study.recipe}' reads {wanted}, and the source of '{context.name}' is not that. "
+            f"Recipe '{context.study.recipe}' reads {wanted}, and '{context.name}' has another source. "
             "Correct the study's recipe in params.yaml."
         )
