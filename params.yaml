@@ -195,6 +195,7 @@ recipes:
       use: always
       sampler: hho
       evaluations: 260
+      refine: true # spend what repeated masks saved on the best ones' neighbours
       error: balanced # the mean of the two classes' error rates; or brier
       size_weight: 0.01 # the weight of a mask's size against its error
     augment:
@@ -234,6 +235,7 @@ recipes:
       use: always
       sampler: aoa
       evaluations: 260
+      refine: true
       error: balanced
     augment:
       use: never

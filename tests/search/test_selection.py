@@ -57,6 +57,13 @@ def test_positions_become_masks():
     )
 
 
+@pytest.mark.parametrize(("budget", "tried"), [(60, 60), (200, 127)])
+def test_refinement_spends_the_budget_on_distinct_masks_until_none_is_left(budget, tried):
+    judge = scorer(clinic(200), "brier")
+    search_masks(judge, 7, SelectSettings(evaluations=budget, refine=True), 0)
+    assert len(judge.errors) == tried
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["hho", "dcfnn"])
 def test_selection_comes_within_a_fifth_of_a_point_of_exhaustive_search(mirror, recipe):

@@ -91,6 +91,7 @@ class ClusterSettings(Settings):
 class SelectSettings(SearchSettings):
     use: Use = "never"
     evaluations: int = Field(260, ge=1)
+    refine: bool = False
     masks: int = Field(1, ge=1, le=16)
     error: Literal["brier", "balanced"] = "brier"
     # What scores a mask: logistic regression, or the five nearest neighbours.

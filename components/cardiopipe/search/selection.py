@@ -63,9 +63,24 @@ def search_masks(scorer: MaskScorer, features: int, settings: SelectSettings, se
         return scorer.fitness(to_mask(position, settings.mode, rng), settings.size_weight)
 
     (_run_swarm if settings.sampler in SWARM_SAMPLERS else _run_study)(fitness, features, settings, seed)
+    if settings.refine:
+        _refine(scorer, settings)
     tried = np.array(list(scorer.errors))
     weights = [min(0.5, settings.size_weight * SPARSER**rank) for rank in range(settings.masks)]
     return np.array([min(tried, key=lambda mask: scorer.fitness(mask, weight)) for weight in weights])
+
+
+def _refine(scorer: MaskScorer, settings: SelectSettings) -> None:
+    """Spends what the swarm saved by repeating itself on adding or dropping one feature at a time."""
+    expanded: set[tuple[bool, ...]] = set()
+    while len(scorer.errors) < settings.evaluations and (
+        left := [m for m in scorer.errors if m not in expanded]
+    ):
+        # The fittest whose neighbours are untried, so that a local optimum does not end the search.
+        expanded.add(best := min(left, key=lambda mask: scorer.fitness(np.array(mask), settings.size_weight)))
+        for mask in np.array(best) ^ np.eye(len(best), dtype=bool):
+            if mask.any() and len(scorer.errors) < settings.evaluations:
+                scorer.fitness(mask, settings.size_weight)
 
 
 def _run_swarm(fitness: Callable[[Array], float], features: int, settings: SelectSettings, seed: int) -> None:
