@@ -6,7 +6,6 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from benchmarks.__main__ import ROWS
 from benchmarks.lines import Line, cells, number, title
 from benchmarks.sides import CHECKOUT
 
@@ -58,7 +57,6 @@ def chart(lines: list[Line]) -> Figure:
 
 def write(lines: list[Line], page: Path) -> None:
     before, rest = page.read_text(encoding="utf-8").split(START)
-    lines = sorted(lines, key=lambda each: list(ROWS).index(each["name"]))
     chart(lines).savefig(page.parent / CHART)
     figures = f"\n\n![Each comparison's ratio beside its target]({CHART})\n\n{table(lines)}\n\n"
     page.write_text(before + START + figures + rest[rest.index(END) :], encoding="utf-8")
