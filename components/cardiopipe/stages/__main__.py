@@ -1,6 +1,5 @@
 """`python -m cardiopipe.stages STAGE STUDY`: the command of every stage in `dvc.yaml`."""
 
-import gc
 import logging
 import os
 import signal
@@ -46,8 +45,6 @@ def as_stage() -> Iterator[None]:
     from cardiopipe.core.lifetime import end_with_runner
 
     end_with_runner()
-    # Importing the heavy libraries makes a million objects, which the collector would go through many times.
-    gc.set_threshold(100_000)
     os.environ.update(ENVIRONMENT)
     log = logging.getLogger("cardiopipe")
     log.addHandler(logging.StreamHandler())
