@@ -40,6 +40,8 @@ class Network(Settings):
     optimizer: Literal["adam", "sgd"] = "adam"
     learning_rate: float = Field(1e-3, gt=0)
     weight_decay: float = Field(0.0, ge=0)
+    # Logistic regression's risks soften the training labels, with the weight of this many patients.
+    linear_prior: int = Field(0, ge=0)
     batch_size: int = Field(32, ge=2, le=4096)
 
     @field_validator("architecture")

@@ -11,6 +11,8 @@ from cardiopipe.features.kmodes import assign
 from cardiopipe.features.pca import Basis
 
 CLUSTER = "cluster"
+# Rows that are encoded at a time, since that takes several copies in double precision.
+BLOCK = 8192
 
 
 class Design(Record):
@@ -73,6 +75,10 @@ class Inputs(Record):
         return bool((self.columns >= len(self.design.encoder.output_owners)).any())
 
     def transform(self, values: Array) -> Array:
+        if len(values) > BLOCK:
+            return np.concatenate(
+                [self.transform(values[i : i + BLOCK]) for i in range(0, len(values), BLOCK)]
+            )
         offered = self.design.matrix(values) if self._uses_cluster else self.design.encoder.transform(values)
         matrix = offered[:, self.columns]
         return np.ascontiguousarray(self.basis.project(matrix) if self.basis else matrix, dtype=np.float32)

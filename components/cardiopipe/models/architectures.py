@@ -8,6 +8,8 @@ from torch import Tensor
 from cardiopipe.core.network import ARCHITECTURES, Network
 from cardiopipe.models.layers import Slot, Training, Weights
 
+PER_MEMBER = ("dropout", "learning_rate", "weight_decay", "linear_prior")
+
 
 class Architecture(Protocol):
     # Whether the inputs are steps of a sequence, whose length padding would change.
@@ -30,7 +32,7 @@ def structure(network: Network, inputs: int) -> tuple[Network, int]:
     widths = {
         name: padded(getattr(network, name), 16 if sequence else 32) for name in ("width", "width2", "head")
     }
-    own = {name: Network.model_fields[name].default for name in ("dropout", "learning_rate", "weight_decay")}
+    own = {name: Network.model_fields[name].default for name in PER_MEMBER}
     return network.model_copy(update=widths | own), inputs if sequence else padded(inputs)
 
 

@@ -16,12 +16,10 @@ from cardiopipe.core.errors import UserError
 from cardiopipe.core.recipe import EncodeSettings
 from cardiopipe.core.records import Array, Record
 from cardiopipe.features.encoding import Encoder
-from cardiopipe.models.logistic import fit_logistic, with_intercept
+from cardiopipe.models.logistic import FEW_ROWS, fit_averaged, with_intercept
 
 # Rows that go through the trees at a time, which keeps the work in the processor's cache.
 TREE_BLOCK = 256
-# scikit-learn's C. Its default of 1 lets a few hundred patients overfit.
-INVERSE_PENALTY = 0.5
 
 
 def standard_encoder(rows: Cohort) -> Encoder:
@@ -36,8 +34,7 @@ class Logistic(Record):
     def fit(cls, rows: Cohort) -> Self:
         encoder = standard_encoder(rows)
         matrix = with_intercept(encoder.transform(rows.values))
-        weights = np.full((1, len(rows)), INVERSE_PENALTY)
-        return cls(encoder=encoder, coefficients=fit_logistic(matrix, rows.labels, weights)[0])
+        return cls(encoder=encoder, coefficients=fit_averaged(matrix, rows.labels))
 
     def logits(self, values: Array) -> Array:
         return self.encoder.transform(values) @ self.coefficients[:-1] + self.coefficients[-1]
@@ -119,9 +116,14 @@ def fit_catboost(matrix: Array, labels: Array, seed: int) -> Any:
     return CatBoostClassifier(
         iterations=300,
         # More rows bear deeper trees and longer steps.
-        depth=int(np.clip(np.log2(len(labels)) / 2, 4, 7)),
-        learning_rate=min(0.2, 0.02 * (len(labels) / 300) ** 0.2),
-        border_count=64,
+        depth=int(np.clip(np.log2(len(labels)) / 2, 5, 7)),
+        learning_rate=min(0.2, 0.03 * (len(labels) / 300) ** 0.2),
+        border_count=32 if len(labels) < FEW_ROWS else 64,
+        # Trees that see few columns and rows, and take one Newton step, overfit a small cohort less.
+        rsm=0.3 if len(labels) < FEW_ROWS else 1,
+        subsample=0.6,
+        leaf_estimation_iterations=1,
+        l2_leaf_reg=4,
         random_seed=seed,
         thread_count=1,
         verbose=False,

@@ -1,6 +1,7 @@
 """Blending and calibration in one step: a logistic regression on the parts' inner-fold logits."""
 
-from typing import Self
+from collections.abc import Mapping
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -12,11 +13,17 @@ from cardiopipe.models.logistic import log_losses, sigmoid
 # The parts agree so closely that a few hundred rows cannot tell their weights apart, so priors hold them.
 # The flexible parts' share of the weights, and their room to move, are half grown at this many patients of
 # the rarer class. With fewer, logistic regression varies least from sample to sample, and takes the rest.
-HALF_GROWN = 100
+HALF_GROWN, LEAST_GROWN = 100, 0.15
+# The weights once grown. On a few thousand patients, trees add most to a linear model.
+SHARES = {"network": 0.15, "logistic": 0.3, "boosted": 0.55}
 # The priors' scales: of each weight, and of the weights' sum about 1, with and without logistic regression.
-WEIGHT_SCALE, SUM_SCALE, LOOSE_SUM_SCALE = 0.3, 0.1, 0.5
+WEIGHT_SCALE, SUM_SCALE, LOOSE_SUM_SCALE = 0.2, 0.1, 0.5
 # Student's t has heavy tails, so a part that is plainly better overrules the priors on few rows too.
 FREEDOM = 4
+
+
+class Part(Protocol):
+    def logits(self, values: Array) -> Array: ...
 
 
 class Blend(Record):
@@ -30,11 +37,12 @@ class Blend(Record):
 
         parts, linear = np.column_stack(list(logits.values())), np.array(list(logits)) == "logistic"
         count, rarer = parts.shape[1], worth * max(1, min(labels.sum(), len(labels) - labels.sum()))
-        grown = rarer**2 / (rarer**2 + HALF_GROWN**2) if linear.any() else 1.0
-        shares = grown / count + (1 - grown) * linear
+        grown = 1 - (1 - LEAST_GROWN) * linear.any() / (1 + (rarer / HALF_GROWN) ** 2)
+        usual = np.array([SHARES.get(name, 1) for name in logits])
+        shares = grown * usual / usual.sum() + (1 - grown) * linear
         # `gaps @ weights − targets` is each weight's distance from its share, then their sum's from 1.
         scales = np.append(
-            np.full(count, max(WEIGHT_SCALE * grown, 0.01)), SUM_SCALE if linear.any() else LOOSE_SUM_SCALE
+            np.full(count, WEIGHT_SCALE * grown), SUM_SCALE if linear.any() else LOOSE_SUM_SCALE
         )
         gaps = np.vstack([np.eye(count) - shares[:, None], np.ones(count)]) / scales[:, None]
         targets = np.append(np.zeros(count), 1) / scales
@@ -57,6 +65,13 @@ class Blend(Record):
         *weights, intercept = min(found, key=lambda each: each.fun).x.tolist()
         return cls(weights=dict(zip(logits, weights, strict=True)), intercept=intercept)
 
+    def logits(self, parts: Mapping[str, Part], values: Array) -> Array:
+        logits = np.full(len(values), self.intercept)
+        for name, weight in self.weights.items():
+            if weight:
+                logits += weight * parts[name].logits(values)
+        return logits
+
 
 class RiskModel(Record):
     """From features to a calibrated risk: what is scored in each fold, and what is served."""
@@ -68,8 +83,4 @@ class RiskModel(Record):
     threshold: float
 
     def risk(self, values: Array) -> Array:
-        logits = np.full(len(values), self.blend.intercept)
-        for name, weight in self.blend.weights.items():
-            if weight:
-                logits += weight * getattr(self, name).logits(values)
-        return sigmoid(logits)
+        return sigmoid(self.blend.logits(vars(self), values))

@@ -19,7 +19,7 @@ from cardiopipe.models.architectures import architecture, structure
 from cardiopipe.models.executors import map_stacks
 from cardiopipe.models.fitted import FittedNetwork
 from cardiopipe.models.flat import Layout
-from cardiopipe.models.logistic import log_odds
+from cardiopipe.models.logistic import FEW_ROWS, TYPICAL_C, fit_logistic, log_odds, sigmoid, with_intercept
 from cardiopipe.models.trainer import Member, Rows, Schedule, Trained, train_stack
 
 Result = TypeVar("Result")
@@ -55,7 +55,7 @@ class Stacker:
         inputs = {each: self.menus.inputs(each.training_set, each.choice) for each in dict.fromkeys(requests)}
 
         def work(stack: list[Request]) -> list[Result]:
-            members = [self._member(each, inputs[each]) for each in stack]
+            members = self._members(stack, inputs)
             schedule = self.schedule(members[0].network)
             return [
                 finish(each, _fitted(each.network, inputs[each], trained), trained)
@@ -110,25 +110,41 @@ class Stacker:
             stacks += [(numbers * (end - start), requests[start:end]) for start, end in cuts]
         return [stack for _, stack in sorted(stacks, key=lambda pair: -pair[0])]
 
-    def _member(self, request: Request, inputs: Inputs) -> Member:
-        """Built from the training set's own rows and pool, and nothing else."""
-        index, network, choice, repeat = request
+    def _members(self, stack: list[Request], inputs: dict[Request, Inputs]) -> list[Member]:
+        members: list[Member] = []
+        rows: dict[tuple[int, Choice, int], tuple[Rows, Rows, float]] = {}
+        for request in stack:
+            index, network, choice, repeat = request
+            if (key := (index, choice, network.linear_prior)) not in rows:
+                rows[key] = self._rows(request, inputs[request])
+            fit, stop, tilt = rows[key]
+            seed = int(np.random.SeedSequence([self.seed, index, repeat]).generate_state(1)[0])
+            members.append(Member(self.sized(network), fit, stop, seed, tilt))
+        return members
+
+    def _rows(self, request: Request, inputs: Inputs) -> tuple[Rows, Rows, float]:
+        """To fit and to stop on, and their tilt: from the training set's own rows and pool, and no others."""
+        index, network, choice, _ = request
         training = self.plan.sets[index]
         real, stop = self.cohort.take(training.fit[: self.most_rows]), self.cohort.take(training.stop)
         typical = typical_rows(real.values, real.about, inputs.design.encoder.settings.trim)
         kept = real if typical.all() else real.take(np.flatnonzero(typical))
         fit = Rows(inputs.transform(kept.values), kept.labels)
+        if network.linear_prior and len(kept) < FEW_ROWS:
+            fit = _softened(fit, network.linear_prior / (network.linear_prior + len(kept)))
         if choice.augment and len((pool := self.menus.pools.each[index]).labels):
             drawn = np.arange(round(choice.augment * pool.per_real_row * len(kept))) % len(pool.labels)
             synthetic = inputs.transform(pool.values[: len(drawn)])[drawn] if len(drawn) else fit.inputs[:0]
             fit = Rows(np.vstack([fit.inputs, synthetic]), np.concatenate([fit.labels, pool.labels[drawn]]))
-        return Member(
-            self.sized(network),
-            fit,
-            Rows(inputs.transform(stop.values), stop.labels),
-            seed=int(np.random.SeedSequence([self.seed, index, repeat]).generate_state(1)[0]),
-            tilt=log_odds(fit.labels) - log_odds(kept.labels),
-        )
+        tilt = log_odds(fit.labels) - log_odds(kept.labels)
+        return fit, Rows(inputs.transform(stop.values), stop.labels), tilt
+
+
+def _softened(rows: Rows, share: float) -> Rows:
+    """Distillation (Hinton et al., 2015). The labels keep their mean, as the regression has an intercept."""
+    matrix = with_intercept(rows.inputs)
+    (coefficients,) = fit_logistic(matrix, rows.labels, np.full((1, len(matrix)), TYPICAL_C), tolerance=1e-2)
+    return Rows(rows.inputs, (1 - share) * rows.labels + share * sigmoid(matrix @ coefficients))
 
 
 def _fitted(network: Network, inputs: Inputs, trained: Trained) -> FittedNetwork | None:

@@ -22,6 +22,7 @@ LEAST_GAIN = 2e-4
 
 class Rows(NamedTuple):
     inputs: Array
+    # Those of training rows may lie between 0 and 1.
     labels: Array
 
 
@@ -79,17 +80,19 @@ class NetworkStack(StackModule):
         self.layout = Layout(self.architecture.slots(self.network, width))
         self.slots = [self.architecture.slots(each.network, each.fit.inputs.shape[1]) for each in members]
 
-        parts = [rows for each in members for rows in (each.fit, each.stop)]
-        inputs, starts = stacked_table([rows.inputs for rows in parts], width)
+        # Members that were handed the same rows share their place in the table.
+        parts = {id(rows): rows for each in members for rows in (each.fit, each.stop)}
+        inputs, places = stacked_table([rows.inputs for rows in parts.values()], width)
+        starts = dict(zip(parts, places, strict=True))
         self.register_buffer("inputs", inputs)
-        self.register_buffer("labels", stacked_table([rows.labels[:, None] for rows in parts], 1)[0])
+        self.register_buffer("labels", stacked_table([rows.labels[:, None] for rows in parts.values()], 1)[0])
 
         weights, self.streams = [], []
-        for each, slots, start in zip(members, self.slots, starts[::2], strict=True):
+        for each, slots in zip(members, self.slots, strict=True):
             rng = np.random.default_rng(each.seed)
             prior = np.array([log_odds(each.fit.labels) - each.tilt])
             weights.append(initial_weights(slots, rng) | {"output.bias": prior})
-            self.streams.append(RowStream(start, len(each.fit.labels), rng))
+            self.streams.append(RowStream(starts[id(each.fit)], len(each.fit.labels), rng))
 
         def setting(name: str) -> Tensor:
             return torch.tensor([getattr(each.network, name) for each in members], dtype=torch.float32)
@@ -105,7 +108,9 @@ class NetworkStack(StackModule):
         self.drops = bool(setting("dropout").any())
         self.running = _Running()
         self.running.hold(dropout=setting("dropout"), tilt=torch.tensor([[each.tilt] for each in members]))
-        self._hold_stop_rows([len(each.stop.labels) for each in members], starts[1::2])
+        self._hold_stop_rows(
+            [len(each.stop.labels) for each in members], [starts[id(each.stop)] for each in members]
+        )
 
         self.active = np.arange(len(members))
         self.least_loss = np.full(len(members), np.inf)
@@ -127,8 +132,10 @@ class NetworkStack(StackModule):
         logits = self.architecture.forward(self.network, self.layout.views(flat), inputs, training)
         if training:
             logits = logits + self.running.tilt
-        against = logits * (1 - 2 * gather(self.labels, rows)[..., 0])
-        return softplus(against) if training or self.schedule.patience else against.sign().clamp(min=0)
+        labels = gather(self.labels, rows)[..., 0]
+        if training or self.schedule.patience:
+            return torch.addcmul(softplus(logits), logits, labels, value=-1)
+        return (logits * (1 - 2 * labels)).sign().clamp(min=0)
 
     def training_step(self, epoch: int) -> None:
         steps, size = self.schedule.steps_per_epoch, self.network.batch_size

@@ -1,8 +1,7 @@
 """Refits each fold's best candidates on its whole training set, then blends and calibrates on inner folds."""
 
 import logging
-
-import numpy as np
+from collections.abc import Mapping
 
 from cardiopipe.cohorts.folds import FoldPlan, Outer
 from cardiopipe.core.cohort import Cohort
@@ -12,16 +11,15 @@ from cardiopipe.core.parallel import parallel_map
 from cardiopipe.core.recipe import Step, TrainSettings
 from cardiopipe.features.menus import Menus
 from cardiopipe.models.baselines import Boosted, Logistic
-from cardiopipe.models.blend import Blend, RiskModel
+from cardiopipe.models.blend import Part, RiskModel
 from cardiopipe.models.fitted import FittedNetwork
 from cardiopipe.models.stacking import Request, Stacker
+from cardiopipe.search.blending import blend_for
 from cardiopipe.search.candidates import Candidate, Tuning
 from cardiopipe.search.winners import FoldModels, StepPair, Winners
 
 log = logging.getLogger(__name__)
 
-# Rows of one group count as one patient, down to this: where features are coarse, many patients look alike.
-LEAST_WORTH = 0.1
 # An inner set's baselines serve only to weigh the blend, which more rows than these would not change.
 MOST_INNER_ROWS = 100_000
 
@@ -68,26 +66,22 @@ def refit(
     log.info("fitting logistic regression and boosted trees")
     logistic, boosted = _baselines(cohort, plan, settings, seed)
 
+    def parts(index: int, candidate: Candidate) -> dict[str, Part]:
+        baselines: dict[str, Mapping[int, Part]] = {"logistic": logistic, "boosted": boosted}
+        partners = {name: baselines[name][index] for name in settings.blend}
+        return {"network": network(repeats(index, candidate)), **partners}
+
     def fold_models(outer: Outer) -> FoldModels:
-        logits: dict[str, list[np.ndarray]] = {name: [] for name in ("network", *settings.blend)}
-        inner = [(index, plan.inner_rows(index, fold)) for index, fold in plan.inner(outer)]
-        for index, rows in inner:
-            logits["network"].append(
-                network(repeats(index, outcomes[outer][winners[outer]].best)).logits(cohort.values[rows])
-            )
-            for name in set(settings.blend):
-                part = logistic[index] if name == "logistic" else boosted[index]
-                logits[name].append(part.logits(cohort.values[rows]))
-        scored = np.concatenate([rows for _, rows in inner])
-        labels = cohort.labels[scored]
-        worth = max(LEAST_WORTH, len(np.unique(plan.groups[scored])) / len(scored))
+        own, best = plan.set_without(outer), outcomes[outer][winners[outer]].best
+        sets = [own, *(index for index, _ in plan.inner(outer))]
+        blend, prevalence = blend_for(cohort, plan, outer, {index: parts(index, best) for index in sets})
         networks = {name: network(outer_repeats(outer, name)) for name in outcomes[outer]}
         served = RiskModel(
             network=networks[winners[outer]],
-            logistic=logistic[plan.set_without(outer)],
-            boosted=boosted[plan.set_without(outer)],
-            blend=Blend.fit({name: np.concatenate(each) for name, each in logits.items()}, labels, worth),
-            threshold=float(labels.mean()) if settings.threshold == "prevalence" else settings.threshold,
+            logistic=logistic[own],
+            boosted=boosted[own],
+            blend=blend,
+            threshold=prevalence if settings.threshold == "prevalence" else settings.threshold,
         )
         pairs = tuple(
             StepPair(
