@@ -118,7 +118,7 @@ recipes:
           dropout: {low: 0.0, high: 0.5}
           learning_rate: {low: 0.001, high: 0.02, log: true}
           weight_decay: {low: 0.001, high: 1.0, log: true}
-          linear_prior: 300 # logistic regression guides the network, with the weight of this many patients
+          linear_prior: [0, 400] # logistic regression guides it, with the weight of this many patients
     train:
       repeats: 4 # seeds of the tuned network that are averaged
       blend: [logistic, boosted] # models that are blended with the network

@@ -65,10 +65,15 @@ def _same_candidates(run: Run, family: str, target: float, repeats: int) -> Line
     return no_higher(speed("Optuna, Lightning", target, own, peer), "log-loss", LOSS_TOLERANCE)
 
 
-def problem(family: str, **changes: Any) -> Problem:
-    """A recipe's encoding and search, without clusters, masks or synthetic rows."""
+def problem(family: str, *, plain: bool = True, **changes: Any) -> Problem:
+    """A recipe's encoding and search, without clusters, masks or synthetic rows.
+
+    A plain one also lacks the linear prior, which the peer's networks do not have.
+    """
     name, network = FAMILIES[family]
     recipe = read_tree(CHECKOUT / "params.yaml")["recipes"][name]
+    if plain:
+        recipe["tune"]["networks"][network].pop("linear_prior", None)
     sections = {"encode": recipe["encode"], "tune": recipe["tune"] | {"compare": [network]} | changes}
     sections |= {f"{step}.use": "never" for step in STEPS}
     # As in its recipe, the Bi-LSTM reads five principal components.
@@ -111,7 +116,7 @@ class _Watch(InMemoryStorage):
 
 def search_until(family: str, scores: list[float]) -> Found:
     sampler = auto_params().recipe("s").tune.sampler
-    cohort, plan, menus, settings = problem(family, sampler=sampler, trials=MOST_TRIALS)
+    cohort, plan, menus, settings = problem(family, plain=False, sampler=sampler, trials=MOST_TRIALS)
     seconds, losses = [], []
     for seed, score in enumerate(scores):
         watch, start = _Watch(score), now()

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from cardiopipe.core.brisk import run_briskly
 from cardiopipe.core.errors import UserError, storage_explained
 from cardiopipe_flows.commands import cohorts, models, research, running, watching
 from cardiopipe_flows.dvc_calls import StageError
@@ -36,6 +37,10 @@ def options(
 
 
 def main() -> None:
+    run_briskly(_explained)
+
+
+def _explained() -> None:
     # Names and CSV may hold any letter, whatever the locale.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")

@@ -17,7 +17,7 @@ from cardiopipe.stages.__main__ import USER_ERROR_PREFIX, USER_ERROR_STATUS
 from cardiopipe_flows.leash import Leash
 
 PYTHON = (sys.executable, "-P", "-m")
-DVC = (*PYTHON, "dvc", "--wait-for-lock")
+DVC = (*PYTHON, "cardiopipe_flows.dvc_process", "--wait-for-lock")
 KEPT_LINES = 100
 KILLED = ("-9", "137")
 BLOCKED = "is busy, it is being blocked by"

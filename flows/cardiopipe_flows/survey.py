@@ -19,6 +19,7 @@ from dvc.rwlock import RWLOCK_FILE
 from dvc.scm import SCMError
 from dvc.stage import PipelineStage
 
+from cardiopipe.core.brisk import run_briskly
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.stages.__main__ import USER_ERROR_STATUS
@@ -107,4 +108,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_briskly(main)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 from scipy.stats import binomtest, norm
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
@@ -59,3 +60,27 @@ def test_a_perfect_score_on_a_few_patients_is_not_certain():
     assert metrics["sensitivity"] == pytest.approx((1, exact, 1))
     assert metrics["fnr"] == pytest.approx((0, 0, 1 - exact))
     assert metrics["roc_auc"].low < 0.5
+
+
+@pytest.mark.parametrize("prevalence", [0.4, 0.003])
+def test_a_large_cohorts_intervals_are_those_of_drawing_each_group(monkeypatch, prevalence):
+    rng = np.random.default_rng(0)
+    labels = (rng.random(12_000) < prevalence).astype(np.int8)
+    signal = 1.5 * labels + rng.standard_normal(len(labels))
+    risk, other = (expit(each + logit(prevalence)) for each in (signal, signal + rng.standard_normal(12_000)))
+    own = predictions(len(labels), labels=labels, risk=risk, groups=np.arange(len(labels)) // 2)
+    own = own.model_copy(update={"others": {"logistic": other}})
+
+    def figures():
+        found = score_cohort(own, resamples=3000, seed=0)
+        names = ("roc_auc", "pr_auc", "brier")
+        return np.array(
+            [*map(found.model.metrics.get, names), found.model.over_logistic, found.calibration.slope]
+        )
+
+    pooled = figures()
+    monkeypatch.setattr(intervals, "MOST_EXACT", len(labels))
+    exact = figures()
+    np.testing.assert_allclose(pooled[:, 0], exact[:, 0])
+    np.testing.assert_allclose(pooled[:, 2] - pooled[:, 1], exact[:, 2] - exact[:, 1], rtol=0.12)
+    assert (np.abs(pooled - exact).max(axis=1) < 0.1 * (exact[:, 2] - exact[:, 1])).all()

@@ -9,7 +9,14 @@ from cardiopipe.core.recipe import Baseline
 from cardiopipe.models.baselines import Boosted, Logistic, Trees, fit_catboost
 from cardiopipe.models.blend import Blend
 from cardiopipe.models.classical import classical_risks
-from cardiopipe.models.logistic import fit_logistic, with_intercept
+from cardiopipe.models.logistic import (
+    C_SPREAD,
+    TYPICAL_C,
+    fit_averaged,
+    fit_logistic,
+    log_losses,
+    with_intercept,
+)
 from tests.planted import clinic, draw_labels
 
 
@@ -22,6 +29,20 @@ def test_logistic_regression_agrees_with_scikit_learn(strength, intercept):
     for ours, kept in zip(fit_logistic(with_intercept(matrix), labels, weights), weights > 0, strict=True):
         theirs = LogisticRegression(tol=1e-10, max_iter=10_000).fit(matrix[kept], labels[kept])
         np.testing.assert_allclose(ours, [*theirs.coef_[0], *theirs.intercept_], atol=1e-4)
+
+
+@pytest.mark.parametrize("strength", [0.1, 1])
+def test_averaging_over_penalties_gives_the_posterior_mean(strength):
+    rng = np.random.default_rng(0)
+    matrix = rng.standard_normal((60, 2))
+    labels = draw_labels(strength * matrix.sum(axis=1), rng)
+    # Importance sampling from the prior, in which the intercept is flat.
+    inverse = TYPICAL_C * np.exp(C_SPREAD * rng.standard_normal((200_000, 1)))
+    drawn = np.hstack([inverse**0.5 * rng.standard_normal((200_000, 2)), rng.uniform(-2, 2, (200_000, 1))])
+    likelihood = np.exp(-log_losses(drawn @ with_intercept(matrix).T, labels).sum(axis=1))
+    expected = np.average(drawn, axis=0, weights=likelihood)
+    # Laplace's method takes each penalty's mode for its mean, which lies a little further out.
+    np.testing.assert_allclose(fit_averaged(with_intercept(matrix), labels), expected, rtol=0.08)
 
 
 def test_boosted_trees_are_stored_alike_every_time_and_predict_when_loaded(tmp_path):

@@ -55,5 +55,6 @@ def test_mean_risk_is_within_a_point_of_a_prevalence_of_five_percent(tmp_path, r
     params = params_for(recipe, SMALL_SEARCH | {"tune.epochs": 8, "select.evaluations": 60})
     predictions = read_predictions(run_stages(tmp_path, params, cohort))
     assert predictions["risk"].mean() == pytest.approx(cohort.labels.mean(), abs=0.01)
-    # A constant risk would pass that too.
+    assert predictions.groupby("fold")["risk"].mean().tolist() == pytest.approx([0.05] * 3, abs=0.015)
+    # A constant risk would pass those too.
     assert roc_auc_score(predictions["label"], predictions["risk"]) > 0.7

@@ -15,6 +15,8 @@ from cardiopipe.features.menus import Pool
 from cardiopipe.models.baselines import Logistic, standard_encoder
 
 MOST_COMPARED = 2000
+# As many real rows as a GAN reads.
+MOST_REAL = 50_000
 
 
 def score_fidelity(
@@ -55,9 +57,12 @@ def _score(real: Cohort, pool: Pool, held_out: Cohort, seed: int) -> dict[str, f
     fakes = pool.values[:MOST_COMPARED]
     scores["detection"] = detection_auc(alike, fakes[: 3 * len(alike)], seed)
     encoder = standard_encoder(real)
-    training = encoder.transform(real.values)
+    # With both in C order, scikit-learn finds the nearest rows without holding every distance.
+    training = np.ascontiguousarray(encoder.transform(real.values))
     for name, values in (("synthetic", fakes), ("held_out", alike)):
-        _, distances = pairwise_distances_argmin_min(encoder.transform(values), training)
+        _, distances = pairwise_distances_argmin_min(
+            np.ascontiguousarray(encoder.transform(values)), training
+        )
         scores[f"{name}_distance"] = float(np.median(distances))
         scores[f"{name}_copies"] = float(np.mean(distances < 1e-5))
     return scores

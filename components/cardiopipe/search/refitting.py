@@ -68,7 +68,7 @@ def refit(
 
     def parts(index: int, candidate: Candidate) -> dict[str, Part]:
         baselines: dict[str, Mapping[int, Part]] = {"logistic": logistic, "boosted": boosted}
-        partners = {name: baselines[name][index] for name in settings.blend}
+        partners: dict[str, Part] = {name: baselines[name][index] for name in settings.blend}
         return {"network": network(repeats(index, candidate)), **partners}
 
     def fold_models(outer: Outer) -> FoldModels:

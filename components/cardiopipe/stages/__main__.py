@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from cardiopipe.core.brisk import run_briskly
 from cardiopipe.core.errors import UserError, storage_explained
 
 # The flow tells a user's mistake from a crash by this status, and shows the text after this prefix.
@@ -62,5 +63,4 @@ def as_stage() -> Iterator[None]:
 
 
 if __name__ == "__main__":
-    with as_stage():
-        run_stage(*sys.argv[1:])
+    run_briskly(as_stage()(lambda: run_stage(*sys.argv[1:])))

@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 
 from cardiopipe.core.cohort import Cohort, Cohorts
+from cardiopipe.core.parallel import parallel_map
 from cardiopipe.core.scans import ScanSets
 from cardiopipe.monitoring.verdict import Verdict
 from cardiopipe.stages.context import Context
@@ -31,14 +32,15 @@ def _judge(context: Context, external: dict[str, Cohort], folder: Path) -> dict[
     model = open_bundle(context.folder("evaluate") / "bundle")
     monitor = Monitor(model, context.params.monitor)
     scans = {} if isinstance(model, Tabular) else context.read("prepare", ScanSets).external
-    verdicts = {}
+    verdicts, pages = {}, []
     for name, cohort in external.items():
         risk = None if isinstance(model, Tabular) else model.assess(scans[name])[1].risk
         signals = monitor.signals(cohort.values[:, : len(monitor.columns)], cohort.groups, risk)
         verdict = verdicts[name] = monitor.verdict(signals)
         log.info("%s: %s", name, verdict.describe())
         if verdict.drift is not None:
-            write_dashboard(folder / f"{name}.html", name, monitor, signals)
+            pages.append((folder / f"{name}.html", name, monitor, signals))
+    parallel_map(lambda page: write_dashboard(*page), pages)
     return verdicts
 
 
