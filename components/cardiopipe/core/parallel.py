@@ -1,5 +1,6 @@
 """Independent jobs on every core."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -36,6 +37,8 @@ def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job], *, serial: 
 
 def _inherit(work: Any, jobs: Any) -> None:
     _inherited[:] = work, jobs
+    # A search for garbage would write to every inherited object, and so copy the parent's memory.
+    gc.freeze()
     Thread(target=_end_with_parent, daemon=True).start()
 
 

@@ -33,6 +33,17 @@ class Layout:
         parts = zip(self.slots.items(), flat.split(self.sizes, dim=1), strict=False)
         return {name: part.view(-1, *slot.shape) for (name, slot), part in parts}
 
+    def leaves(self, flat: Tensor) -> Weights:
+        """Views to differentiate one by one, which spares autograd the steps that made them."""
+        return {name: view.detach().requires_grad_() for name, view in self.views(flat).items()}
+
+    def gradient(self, outputs: Tensor, leaves: Weights, slopes: Tensor) -> Tensor:
+        """Laid out as the weights are, from a loss's slopes at the outputs."""
+        parts = torch.autograd.grad(outputs, list(leaves.values()), slopes, materialize_grads=True)
+        return torch.cat(
+            [*(part.flatten(1) for part in parts), slopes.new_zeros(len(slopes), self.sizes[-1])], 1
+        )
+
     def pack(self, members: list[dict[str, Array]]) -> Tensor:
         flat = torch.zeros(len(members), self.size)
         for name, view in self.views(flat).items():
@@ -106,7 +117,9 @@ class StackedOptimizer(PerMember):
 
     def step(self, loss: Tensor, leaf: Tensor) -> None:
         """`loss` is a sum over members, so each one's gradient is that of its own loss."""
-        (gradient,) = torch.autograd.grad(loss, leaf)
+        self.descend(*torch.autograd.grad(loss, leaf))
+
+    def descend(self, gradient: Tensor) -> None:
         self.steps += 1
         gradient *= (self.clip / (torch.linalg.vector_norm(gradient, dim=1, keepdim=True) + 1e-6)).clamp_(
             max=1

@@ -17,4 +17,4 @@ def head(network: Network, weights: Weights, x: Tensor, training: Training | Non
     x = x.flatten(2)
     if network.head:
         x = dropout(ACTIVATIONS[network.activation](linear(weights, "head", x)), training)
-    return linear(weights, "output", x)[..., 0]
+    return linear(weights, "output", x).squeeze(2)

@@ -60,9 +60,11 @@ def affine(bias: Tensor, x: Tensor, weight: Tensor) -> Tensor:
 
 
 def linear(weights: Weights, name: str, x: Tensor) -> Tensor:
-    bias = weights[f"{name}.bias"].flatten(1)[:, None]
-    weight = weights[f"{name}.weight"].reshape(len(x), x.shape[-1], -1)
-    return affine(bias, x.flatten(1, -2), weight).view(*x.shape[:-1], -1)
+    bias, weight = weights[f"{name}.bias"].flatten(1).unsqueeze(1), weights[f"{name}.weight"]
+    # Every reshaping is a step for autograd, so a plain layer has none.
+    if x.dim() == weight.dim() == 3:
+        return affine(bias, x, weight)
+    return affine(bias, x.flatten(1, -2), weight.reshape(len(x), x.shape[-1], -1)).view(*x.shape[:-1], -1)
 
 
 def convolve(weights: Weights, name: str, x: Tensor) -> Tensor:

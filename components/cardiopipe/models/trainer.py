@@ -12,7 +12,7 @@ from cardiopipe.core.network import Network
 from cardiopipe.core.records import Array
 from cardiopipe.models.architectures import architecture, structure
 from cardiopipe.models.flat import Layout, PerMember, StackedOptimizer, initial_weights
-from cardiopipe.models.layers import Training
+from cardiopipe.models.layers import Training, Weights
 from cardiopipe.models.lightning_loop import RowStream, StackModule, gather, minibatches, stacked_table
 from cardiopipe.models.logistic import log_odds
 
@@ -85,7 +85,9 @@ class NetworkStack(StackModule):
         inputs, places = stacked_table([rows.inputs for rows in parts.values()], width)
         starts = dict(zip(parts, places, strict=True))
         self.register_buffer("inputs", inputs)
-        self.register_buffer("labels", stacked_table([rows.labels[:, None] for rows in parts.values()], 1)[0])
+        self.register_buffer(
+            "labels", stacked_table([rows.labels[:, None] for rows in parts.values()], 1)[0][:, 0]
+        )
 
         weights, self.streams = [], []
         for each, slots in zip(members, self.slots, strict=True):
@@ -127,37 +129,35 @@ class NetworkStack(StackModule):
             stop_weights=((place < count) / count).unflatten(1, (-1, size)),
         )
 
-    def _losses(self, flat: Tensor, rows: Tensor, training: Training | None) -> Tensor:
-        inputs = gather(self.inputs, rows)
-        logits = self.architecture.forward(self.network, self.layout.views(flat), inputs, training)
-        if training:
-            logits = logits + self.running.tilt
-        labels = gather(self.labels, rows)[..., 0]
-        if training or self.schedule.patience:
-            return torch.addcmul(softplus(logits), logits, labels, value=-1)
-        return (logits * (1 - 2 * labels)).sign().clamp(min=0)
+    def _logits(self, weights: Weights, rows: Tensor, training: Training | None) -> Tensor:
+        return self.architecture.forward(self.network, weights, gather(self.inputs, rows), training)
 
     def training_step(self, epoch: int) -> None:
         steps, size = self.schedule.steps_per_epoch, self.network.batch_size
-        total = torch.zeros(len(self.active), device=self.device)
-        for rows in minibatches([self.streams[i] for i in self.active], steps, size, self.device):
-            training = Training(
-                self.running.dropout if self.drops else None, self.noise, self.optimizer.steps
-            )
-            leaf = self.optimizer.leaf()
-            losses = self._losses(leaf, rows, training).mean(dim=1)
-            self.optimizer.step(losses.sum(), leaf)
-            total += losses.detach()
-        self.losses[0, self.active, epoch] = (total / steps).cpu().numpy()
+        batches = minibatches([self.streams[i] for i in self.active], steps, size, self.device)
+        labels = self.labels[batches]
+        tilted, dropout = torch.empty_like(labels), self.running.dropout if self.drops else None
+        # The weights change in place, so one set of views serves every step.
+        leaves = self.layout.leaves(self.optimizer.weights)
+        for rows, wanted, seen in zip(batches, labels, tilted, strict=True):
+            logits = self._logits(leaves, rows, Training(dropout, self.noise, self.optimizer.steps))
+            # The slope of the mean log-loss at each logit z is (σ(z) − y) / n.
+            slopes = torch.add(logits.detach(), self.running.tilt, out=seen).sigmoid().sub_(wanted).div_(size)
+            self.optimizer.descend(self.layout.gradient(logits, leaves, slopes))
+        self.losses[0, self.active, epoch] = (
+            _log_losses(tilted, labels).mean(dim=2).cpu().numpy().mean(axis=0)
+        )
         self._stop_early(epoch)
 
     @torch.no_grad()
     def _stop_early(self, epoch: int) -> None:
         total = torch.zeros(len(self.active), device=self.device)
+        average = self.layout.views(self.optimizer.average)
+        losses = _log_losses if self.schedule.patience else _mistakes
         for rows, weights in zip(
             self.running.stop_rows.unbind(1), self.running.stop_weights.unbind(1), strict=True
         ):
-            total += (self._losses(self.optimizer.average, rows, None) * weights).sum(dim=1)
+            total += (losses(self._logits(average, rows, None), self.labels[rows]) * weights).sum(dim=1)
         loss = self.losses[1, self.active, epoch] = total.cpu().numpy()
         least = self.least_loss[self.active]
         self.last_gain[self.active[loss < least - LEAST_GAIN]] = max(epoch, self.schedule.warm_up_epochs)
@@ -180,3 +180,11 @@ class NetworkStack(StackModule):
             Trained(weights if finished[i].any() else None, *self.losses[:, i, finished[i]])
             for i, weights in enumerate(self.layout.unpack(self.best, self.slots))
         ]
+
+
+def _log_losses(logits: Tensor, labels: Tensor) -> Tensor:
+    return softplus(logits) - logits * labels
+
+
+def _mistakes(logits: Tensor, labels: Tensor) -> Tensor:
+    return (logits * (1 - 2 * labels)).sign().clamp(min=0)
