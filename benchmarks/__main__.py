@@ -10,8 +10,8 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.lines import Line, Run, cells
-from benchmarks.sides import CPU_TIME, NoDataError, SideError
+from benchmarks.lines import Line, Run, cells, not_run
+from benchmarks.sides import CPU_TIME, SideError
 
 # Each comparison's function in `benchmarks.rows`.
 ROWS = {
@@ -39,9 +39,8 @@ def measure(name: str, run: Run) -> Iterator[Line]:
     try:
         for found in getattr(import_module(f"benchmarks.rows.{module}"), function)(run):
             yield {"name": name} | found
-    except (NoDataError, SideError) as error:
-        nothing = dict.fromkeys(("peer", "ratio", "target", "held"))
-        yield {"name": name} | nothing | {"note": str(error), "failed": isinstance(error, SideError)}
+    except SideError as error:
+        yield {"name": name} | not_run(error)
 
 
 def in_words(found: Line) -> str:
@@ -72,7 +71,7 @@ def main(arguments: list[str] | None = None) -> int:
             start = time.perf_counter()
             for found in measure(name, Run(Path(folder), options.full, options.repeats)):
                 print(json.dumps(found) if options.json else in_words(found), flush=True)
-                failed |= found.get("failed", False)
+                failed |= found["ratio"] is None
             print(f"{name} took {time.perf_counter() - start:.0f} s", file=sys.stderr)
     return int(failed)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.sides import CHECKOUT, NoDataError
+from benchmarks.sides import CHECKOUT
 from cardiopipe.checks.proposal import Roles, propose_schema, read_unknown
 from cardiopipe.cohorts.conform import read_cohort
 from cardiopipe.cohorts.known import KNOWN
@@ -25,6 +25,7 @@ UP_TO_TRAIN = STAGES[: STAGES.index("train") + 1]
 FILES = {
     "heart-1025": ("kaggle-forms/heart_johnsmith88_1025.csv", Roles()),
     "heart-918": ("kaggle-forms/heart_fedesoriano_918.csv", Roles()),
+    "heart-1190": ("comprehensive/heart_statlog_cleveland_hungary_final.csv", Roles()),
     "eicu": (
         "vitals/eicu_people.csv",
         Roles(
@@ -43,21 +44,26 @@ FILES = {
 }
 
 
-def mirrored(path: str) -> Path:
-    if MIRROR not in os.environ or not (file := Path(os.environ[MIRROR]) / path).is_file():
-        raise NoDataError(f"Set {MIRROR} to a folder that holds {path}.")
-    return file
+def is_present(name: str) -> bool:
+    paths = (
+        [FILES[name][0]] if name in FILES else [o.path for o in KNOWN[name].originals if o.bundled is None]
+    )
+    return all(MIRROR in os.environ and Path(os.environ[MIRROR], path).is_file() for path in paths)
+
+
+def large_cohort() -> str:
+    return "kaggle-cardio" if is_present("kaggle-cardio") else "simulated"
 
 
 def load_cohort(name: str) -> Cohort:
+    """One that is present."""
+    if name == "simulated":
+        return simulated(70_000, 11)
     if name in FILES:
         path, roles = FILES[name]
-        table = read_unknown(mirrored(path))
+        table = read_unknown(Path(os.environ[MIRROR], path))
         return read_cohort(table, propose_schema(table, name, roles)).labelled()
     known, public = KNOWN[name], CHECKOUT / "data" / "public"
-    for original in known.originals:
-        if original.bundled is None:
-            mirrored(original.path)
     return read_cohort(read_known(known, public, public), known.schema).labelled()
 
 
@@ -68,7 +74,7 @@ def simulated(rows: int, columns: int) -> Cohort:
     values[:, 2::3] = rng.integers(0, 4, values[:, 2::3].shape)
     logits = values[:, 0] + values[:, 1] * values[:, 3] + (values[:, 2] == 3) - 1
     features = tuple(
-        Column(name=f"x{i}", kind="category", levels=tuple("abcd"))
+        Column(name=f"x{i}", kind="category", levels=tuple("1234"))
         if i % 3 == 2
         else Column(name=f"x{i}", kind="number")
         for i in range(columns)

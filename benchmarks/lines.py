@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.sides import Found
+from benchmarks.sides import Found, SideError
 
 Line = dict[str, Any]
 
@@ -40,6 +40,10 @@ def line(peer: str, target: float, ratios: Any, ours: Found, theirs: Found, **mo
             for figure in ours.get("quality", ())
         },
     } | more
+
+
+def not_run(error: SideError) -> Line:
+    return dict.fromkeys(("peer", "ratio", "target", "held")) | {"note": str(error)}
 
 
 def speed(peer: str, target: float, ours: Found, theirs: Found, **more: Any) -> Line:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -27,6 +28,20 @@ COLUMNS = (
 def table(lines: list[Line]) -> str:
     rows = [COLUMNS, ["---"] * len(COLUMNS)]
     rows += [[" ".join(text.get(name, "").split()) for name in COLUMNS] for text in map(cells, lines)]
+    return _markdown(rows)
+
+
+def auc_table(aucs: dict[str, dict[str, float]]) -> str:
+    """Each cohort's highest is in bold."""
+    sides = list(next(iter(aucs.values())))
+    rows = [["Out-of-fold AUC", *sides], ["---"] * (len(sides) + 1)]
+    for cohort, found in aucs.items():
+        marks = {side: "**" * (found[side] == max(found.values())) for side in sides}
+        rows.append([f"`{cohort}`", *(f"{mark}{found[side]:.3f}{mark}" for side, mark in marks.items())])
+    return _markdown(rows)
+
+
+def _markdown(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
@@ -59,6 +74,7 @@ def write(lines: list[Line], page: Path) -> None:
     before, rest = page.read_text(encoding="utf-8").split(START)
     chart(lines).savefig(page.parent / CHART)
     figures = f"\n\n![Each comparison's ratio beside its target]({CHART})\n\n{table(lines)}\n\n"
+    figures += "".join(f"{auc_table(each['aucs'])}\n\n" for each in lines if "aucs" in each)
     page.write_text(before + START + figures + rest[rest.index(END) :], encoding="utf-8")
 
 

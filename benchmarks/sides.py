@@ -27,10 +27,6 @@ SAMPLE_SECONDS = 0.5
 Found = dict[str, Any]
 
 
-class NoDataError(Exception):
-    """A comparison's data is absent. The message says how to supply it."""
-
-
 class SideError(Exception):
     """A side's process failed. The message is the end of its output."""
 
@@ -82,7 +78,8 @@ def theirs(target: str, folder: Path, needs: Sequence[str] = (), **arguments: An
     """`target` is MODULE:FUNCTION. With `needs`, it runs in an environment of just those, which uv keeps."""
     python = [sys.executable]
     if needs:
-        uv = shutil.which("uv") or str(CHECKOUT / ".tools" / "bin" / "uv")
+        if not (uv := shutil.which("uv") or shutil.which(CHECKOUT / ".tools" / "bin" / "uv")):
+            raise SideError("This peer is installed by uv, which is absent. `make setup` fetches it.")
         packages = [f"--with={each}" for each in needs]
         python = [uv, "run", "--quiet", "--isolated", "--no-project", "--python=3.11", *packages, "python"]
     return _run(python, target, folder, arguments, {})

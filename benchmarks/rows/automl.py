@@ -1,17 +1,17 @@
 """The `auto` recipe's out-of-fold AUC against four peers', on its own outer folds."""
 
+import sys
 from collections.abc import Iterator
 from functools import cache
 from itertools import product
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from benchmarks.cohorts import FILES, auto_params, load_cohort, run_auto
-from benchmarks.lines import Line, Run, line
+from benchmarks.cohorts import FILES, auto_params, is_present, load_cohort, run_auto
+from benchmarks.lines import Line, Run, line, not_run
 from benchmarks.peers.automl import aucs
-from benchmarks.sides import Found, NoDataError, ours, theirs, timed
+from benchmarks.sides import Found, SideError, ours, theirs, timed
 
 PEER = "benchmarks.peers.automl"
 NEEDS = {
@@ -26,54 +26,62 @@ ALL_COHORTS = tuple(
 )
 # The peers' time as a multiple of ours, and the AUC by which we may trail the best of them on any cohort.
 TIME_GIVEN, MARGIN = 2, 0.005
+# The defaults of `auto` were chosen on the folds of seeds 0 and 1.
+FIRST_SEED = 2
 
 
 def compare(run: Run) -> Iterator[Line]:
-    cohorts, absent = [], []
-    for name in ALL_COHORTS if run.full else COHORTS:
-        try:
-            load_cohort(name)
-            cohorts.append(name)
-        except NoDataError:
-            absent.append(name)
-    seeds = range(run.most_repeats or (3 if run.full else 1))
-    scope = f"cohorts: {len(cohorts)} of {len(ALL_COHORTS)}; seeds: {len(seeds)}"
-    note = {"note": scope + (f"; the data of {', '.join(absent)} is absent" if absent else "")}
-    runs: dict[str, list[Found]] = {name: [] for name in ("ours", *NEEDS)}
+    wanted = ALL_COHORTS if run.full else COHORTS
+    cohorts = [name for name in wanted if is_present(name)]
+    seeds = range(FIRST_SEED, FIRST_SEED + (run.most_repeats or (3 if run.full else 1)))
+    records, broken = [], set()
     for seed, cohort in product(seeds, cohorts):
-        runs["ours"].append(own := trained(run, cohort, seed))
-        for peer, needs in NEEDS.items():
+        # On so many rows another seed changes the AUC in the fourth place, and takes five minutes.
+        if cohort == "kaggle-cardio" and seed != FIRST_SEED:
+            continue
+        found = {"ours": (own := trained(run, cohort, seed))}
+        for peer in (name for name in NEEDS if name not in broken):
             given = own["data"] | {"peer": peer.lower(), "seconds": TIME_GIVEN * own["seconds"], "seed": seed}
-            runs[peer].append(theirs(f"{PEER}:out_of_fold", run.folder, needs, **given))
-    # Pooling the folds punishes a peer whose risks are on a different scale in each, so both are judged.
-    pooled, within = (
-        {name: np.reshape([each[kind] for each in found], (len(seeds), -1)) for name, found in runs.items()}
-        for kind in ("auc", "within folds")
+            try:
+                found[peer] = theirs(f"{PEER}:out_of_fold", run.folder, NEEDS[peer], **given)
+            except SideError as error:
+                broken.add(peer)
+                yield not_run(error) | {"case": f"mean AUC, {peer}"}
+        records += [each | {"side": side, "cohort": cohort} for side, each in found.items()]
+        print(cohort, seed, *(f"{side} {each['auc']:.4f}" for side, each in found.items()), file=sys.stderr)
+    scope = f"cohorts: {len(cohorts)} of {len(ALL_COHORTS)}; seeds: {len(seeds)}"
+    yield from judged(pd.DataFrame(records).query("side not in @broken"), scope)
+
+
+def judged(records: pd.DataFrame, scope: str) -> Iterator[Line]:
+    """From a record for each side, cohort and seed."""
+    # Cohorts × sides. Pooling the folds punishes a peer whose risks have another scale in each.
+    pooled, within, seconds = (
+        records.pivot_table(figure, "cohort", "side", sort=False)
+        for figure in ("auc", "within folds", "seconds")
     )
 
-    def side(name: str, by_cohort: np.ndarray) -> Found:
-        return {
-            "seconds": sum(each["seconds"] for each in runs[name]) / len(seeds),
-            "gigabytes": max(each["gigabytes"] for each in runs[name]),
-            "quality": {f"{cohort} AUC": auc for cohort, auc in zip(cohorts, by_cohort.T, strict=True)}
-            | {"mean AUC within folds": [each["within folds"] for each in runs[name]]},
-        }
+    def side(name: str, quality: Found) -> Found:
+        gigabytes = records.loc[records["side"] == name, "gigabytes"].max()
+        return {"seconds": seconds[name].sum(), "gigabytes": gigabytes, "quality": quality}
 
-    own = side("ours", pooled["ours"])
-    for peer in NEEDS:
-        ratios = np.minimum(*(auc["ours"].mean(axis=1) / auc[peer].mean(axis=1) for auc in (pooled, within)))
-        yield line(peer, 1, ratios, own, side(peer, pooled[peer]), case=f"mean AUC, {peer}", **note)
-    # Peers × cohorts.
-    means = np.array([pooled[peer].mean(axis=0) for peer in NEEDS])
-    ratios = (pooled["ours"].mean(axis=0) + MARGIN) / means.max(axis=0)
-    best = list(NEEDS)[means[:, ratios.argmin()].argmax()]
-    case = f"AUC + {MARGIN} on the worst cohort, {cohorts[ratios.argmin()]}"
-    yield line("the best of the four", 1, ratios.min(), own, side(best, means.max(axis=0)), case=case, **note)
+    peers = pooled.drop(columns="ours")
+    for peer in peers:
+        own, other = (
+            side(name, {"mean AUC": pooled[name].mean(), "within folds": within[name].mean()})
+            for name in ("ours", peer)
+        )
+        ratio = min(auc["ours"].mean() / auc[peer].mean() for auc in (pooled, within))
+        yield line(peer, 1, ratio, own, other, case=f"mean AUC, {peer}", note=scope)
+    ratios = (pooled["ours"] + MARGIN) / peers.max(axis=1)
+    best = peers.loc[worst := ratios.idxmin()].idxmax()
+    own, other = (side(name, {"AUC": pooled.loc[worst, name]}) for name in ("ours", best))
+    case, each = f"AUC + {MARGIN} on the worst cohort, {worst}", pooled.to_dict("index")
+    yield line(best, 1, ratios.min(), own, other, case=case, note=scope, aucs=each)
 
 
 @cache
 def trained(run: Run, cohort: str, seed: int, ablate: bool = True) -> Found:
-    load_cohort(cohort)
     return ours(train, run.folder, name=cohort, seed=seed, ablate=ablate)
 
 
@@ -81,16 +89,18 @@ def train(name: str, seed: int, ablate: bool) -> Found:
     """Times the stages from `prepare` to `train`. Writes the model, and the rows with their folds."""
     from cardiopipe.registry.bundle import write_bundle
     from cardiopipe.registry.manifest import Reference
+    from cardiopipe.search.candidates import Tuning
+    from cardiopipe.search.evidence import Results
     from cardiopipe.search.winners import Winners
-    from cardiopipe.stages.reading import read_plan
+    from cardiopipe.stages.reading import read_menus, read_plan
 
     folder, cohort, seconds = Path(f"{name}-{seed}-{ablate}"), load_cohort(name), []
     with timed(seconds):
         context = run_auto(folder, cohort, auto_params(seed, {} if ablate else {"train.ablate": []}))
     (cohort, plan), winners = read_plan(context), context.read("train", Winners)
-    risk = np.empty(len(cohort))
-    for fold, models in enumerate(winners.folds):
-        risk[plan.rows_of(fold)] = models.served.risk(cohort.values[plan.rows_of(fold)])
+    risk = Results(cohort, plan, read_menus(context), context.read("tune", Tuning), winners).risks(
+        cohort.values
+    )
     write_bundle(folder / "bundle", winners.final.served, Reference(cohort=cohort, risk=risk), {}, {})
     table = pd.DataFrame(cohort.values, columns=cohort.about.names)
     table.assign(label=cohort.labels, fold=plan.folds).to_csv(folder / "table.csv", index=False)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.cohorts import auto_params, load_cohort
+from benchmarks.cohorts import auto_params, large_cohort, load_cohort
 from benchmarks.lines import Line, Run, no_higher, speed
 from benchmarks.sides import Found, ours, repeated, theirs
 from cardiopipe.features.derived import with_derived
@@ -13,7 +13,7 @@ from cardiopipe.features.kmodes import assign, fit_kmodes
 
 
 def compare(run: Run) -> Iterator[Line]:
-    cohort, recipe = with_derived(load_cohort("kaggle-cardio")), auto_params().recipes["hho"]
+    cohort, recipe = with_derived(load_cohort(large_cohort())), auto_params().recipes["hho"]
     np.save(
         run.folder / "codes", Encoder.fit(cohort.values, cohort.about, recipe.encode).codes(cohort.values)
     )
@@ -21,7 +21,7 @@ def compare(run: Run) -> Iterator[Line]:
     found = speed(
         "kmodes", 200, ours(own, run.folder, **given), theirs(f"{__name__}:peer", run.folder, **given)
     )
-    yield no_higher(found, "cost")
+    yield no_higher(found, "cost") | {"case": large_cohort()}
 
 
 def own(clusters: int, repeats: int) -> Found:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.cohorts import large_cohort
 from benchmarks.lines import Line, Run, speed
 from benchmarks.rows.automl import NEEDS, PEER, TIME_GIVEN, trained
 from benchmarks.sides import Found, ours, per_call, theirs
@@ -26,7 +27,7 @@ def many(run: Run) -> Iterator[Line]:
 @cache
 def _lines(run: Run) -> list[Line]:
     model, timing = (
-        trained(run, "kaggle-cardio", 0, ablate=False),
+        trained(run, large_cohort(), 0, ablate=False),
         {"sizes": SIZES, "repeats": run.repeats(5)},
     )
     # What it has for each fold in `automl`.
@@ -36,7 +37,8 @@ def _lines(run: Run) -> list[Line]:
     )
     own = ours(predictions, run.folder, bundle=model["bundle"], **timing)
     return [
-        speed("FLAML", 2, *(side | {"seconds": side[str(size)]} for side in (own, peer))) for size in SIZES
+        speed("FLAML", 2, *(side | {"seconds": side[str(size)]} for side in (own, peer)), case=large_cohort())
+        for size in SIZES
     ]
 
 
@@ -53,5 +55,5 @@ def predictions(bundle: str, sizes: list[int], repeats: int) -> Found:
 
 
 def _as_in_a_file(column: Column, cells: np.ndarray) -> np.ndarray:
-    """The Kaggle set's categories are numbers, and none is missing."""
+    """The large cohort's categories are numbers, and none is missing."""
     return np.array(column.levels, dtype=int)[cells.astype(int)] if column.levels else cells

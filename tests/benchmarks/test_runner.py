@@ -1,12 +1,15 @@
 import json
 from importlib import import_module
 
+import pandas as pd
 import pytest
 
-from benchmarks import page
+from benchmarks import page, sides
 from benchmarks.__main__ import ROWS, in_words, main
+from benchmarks.cohorts import is_present, large_cohort
 from benchmarks.lines import no_higher, speed
-from benchmarks.sides import SideError, theirs
+from benchmarks.rows.automl import judged
+from benchmarks.sides import CHECKOUT, SideError, theirs
 
 
 def side(seconds, cost):
@@ -18,16 +21,18 @@ def test_every_name_has_a_function():
         assert callable(getattr(import_module(f"benchmarks.rows.{module}"), function))
 
 
-def test_a_real_run_prints_its_line_and_says_which_data_is_absent(capsys, monkeypatch, tmp_path):
-    monkeypatch.setenv("CARDIOPIPE_MIRROR", str(tmp_path))
-    assert main(["fcm", "kmodes", "--json", "--repeats", "1"]) == 0
+def test_a_real_run_prints_its_line_and_says_what_it_lacks(capsys, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(sides, "CHECKOUT", tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(CHECKOUT))
+    assert main(["fcm", "select", "--json", "--repeats", "1"]) == 1
     ran, absent = map(json.loads, capsys.readouterr().out.splitlines())
     assert (ran["name"], ran["peer"], ran["target"]) == ("fcm", "scikit-fuzzy", 200)
     assert ran["ratio"] == pytest.approx(ran["seconds"]["peer"] / ran["seconds"]["ours"])
     assert ran["quality"]["objective"]["ours"] == pytest.approx(ran["quality"]["objective"]["peer"], rel=1e-4)
     assert min(ran["gigabytes"].values()) > 0
     assert (absent["ratio"], absent["held"]) == (None, None)
-    assert "CARDIOPIPE_MIRROR to a folder that holds kaggle-cardio/cardio_train.csv" in in_words(absent)
+    assert "uv, which is absent" in in_words(absent)
 
 
 @pytest.mark.parametrize(
@@ -38,6 +43,24 @@ def test_a_comparison_holds_only_if_it_is_fast_enough_and_no_worse(target, cost,
     assert (found["ratio"], found["spread"]) == (ratio, [2, 9])
     assert found["held"] == (found["ratio"] >= found["target"])
     assert in_words(found).startswith(f"row: {word} |")
+
+
+def test_simulated_rows_stand_in_for_an_absent_kaggle_set(monkeypatch, tmp_path):
+    monkeypatch.setenv("CARDIOPIPE_MIRROR", str(tmp_path))
+    assert (large_cohort(), is_present("cleveland"), is_present("eicu")) == ("simulated", True, False)
+
+
+def test_accuracy_is_judged_on_the_mean_and_on_the_worst_cohort():
+    aucs = {("a", "ours"): [0.9, 0.8], ("a", "peer"): [0.7, 0.7], ("b", "ours"): [0.6], ("b", "peer"): [0.61]}
+    records = [
+        {"cohort": cohort, "side": side, "auc": auc, "within folds": auc, "seconds": 1, "gigabytes": 1}
+        for (cohort, side), seeds in aucs.items()
+        for auc in seeds
+    ]
+    mean, worst = judged(pd.DataFrame(records), "")
+    assert (mean["ratio"], mean["held"]) == (pytest.approx(1.45 / 1.31), True)
+    assert (worst["ratio"], worst["held"]) == (pytest.approx(0.605 / 0.61), False)
+    assert "| `b` | 0.600 | **0.610** |" in page.auc_table(json.loads(json.dumps(worst))["aucs"])
 
 
 def test_a_side_that_fails_shows_why(tmp_path):
