@@ -15,7 +15,7 @@ from cardiopipe.core.errors import UserError
 from cardiopipe.core.records import Array, Record
 from cardiopipe.core.release import PredictSettings
 from cardiopipe.core.schema import Column
-from cardiopipe.registry.manifest import MANIFEST, METRICS, MODEL, DamagedError, checksum
+from cardiopipe.registry.manifest import FORMAT, MANIFEST, METRICS, MODEL, DamagedError, checksum
 from cardiopipe.registry.opening import open_bundle
 from cardiopipe.registry.stored import SCAN_MODEL, Stored
 
@@ -42,7 +42,7 @@ def export_model(model: Stored, file: Path) -> list[str]:
         (folder / METRICS).write_bytes((model.folder / METRICS).read_bytes())
         (folder / ORIGIN).write_text(Origin(version=model.version, settings=model.settings).model_dump_json())
         checksums = {member: checksum(folder / member) for member in members if member != MANIFEST}
-        manifest = model.manifest.model_copy(update={"checksums": checksums})
+        manifest = model.manifest.model_copy(update={"format": FORMAT, "checksums": checksums})
         (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2))
         with ZipFile(folder / "archive", "w") as archive:
             for member in members:

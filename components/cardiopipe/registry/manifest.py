@@ -8,7 +8,8 @@ from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.records import Array, Record, checksum
 
-FORMAT = 1
+# Each format only adds fields that have defaults, so the earlier ones are read as they are.
+FORMAT = 2
 MANIFEST, MODEL, REFERENCE, METRICS = (
     "manifest.json",
     "model.safetensors",
