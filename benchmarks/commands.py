@@ -3,12 +3,11 @@
 Each recipe gets a new workspace for a small and a large simulated table. The large one is run with `--quick`.
 """
 
-import os
 import re
-import signal
 import subprocess
 import sys
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -38,7 +37,7 @@ def write_patients(file: Path, rows: int, seed: int) -> None:
     table["chol"] = table["chol"].mask(rng.random(rows) < 0.1)
     table["sex"] = rng.choice(["F", "M"], rows)
     table["pain"] = rng.choice(["none", "at rest", "on effort"], rows)
-    logits = z["age"] + z["hr"].abs() - 0.6 * z["spo2"] + (table["pain"] == "on effort") - 2
+    logits = z["age"] + z["hr"] + z["rr"].abs() - z["spo2"] + (table["pain"] == "on effort") - 2
     table.assign(disease=(rng.logistic(size=rows) < logits).astype(int)).to_csv(file, index=False)
 
 
@@ -65,7 +64,7 @@ def study(home: Path, recipe: str, rows: int) -> Iterator[tuple[str, float]]:
     seconds, done = timed(folder, *run)
     yield "`run`", seconds
     stages = dict(re.findall(r"(\w+)@s: done in ([\d.]+) s", done.stderr))
-    print(recipe, rows, *(f"{stage} {spent}" for stage, spent in stages.items()), sep=", ", file=sys.stderr)
+    print(*(f"{stage} {spent}" for stage, spent in stages.items()), sep=", ", file=sys.stderr)
     yield "`run`, with nothing to do", timed(folder, *run)[0]
     yield "`predict`", command("predict s new.csv")
     yield "`predict --explain`", command("predict s new.csv --explain")
@@ -91,12 +90,15 @@ def through_prefect(folder: Path) -> Iterator[tuple[str, float]]:
             seconds, _ = timed(folder, *run, "--watch-interval", "1", DO_NOT_TRACK="1", **settings)
             yield "A deployment's run, with nothing to do", seconds
         finally:
-            os.kill(server.pid, signal.SIGTERM)
+            server.terminate()
 
 
 def main(recipes: list[str]) -> None:
+    found: dict[str, list[dict[str, float]]] = {recipe: [] for recipe in recipes}
     with TemporaryDirectory(prefix="commands-") as home:
-        found = {each: [dict(study(Path(home), each, rows)) for rows in SIZES] for each in recipes}
+        for recipe, rows in product(recipes, SIZES):
+            found[recipe].append(dict(study(Path(home), recipe, rows)))
+            print(recipe, rows, found[recipe][-1], file=sys.stderr)
     print("| Seconds |", " | ".join(f"`{each}`" for each in recipes), "|\n|---|" + "---|" * len(recipes))
     for name in found[recipes[0]][0]:
         cells = ([size[name] for size in sizes if name in size] for sizes in found.values())

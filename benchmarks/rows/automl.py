@@ -6,6 +6,7 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.cohorts import FILES, auto_params, is_present, load_cohort, run_auto
@@ -38,6 +39,9 @@ def compare(run: Run) -> Iterator[Line]:
     for seed, cohort in product(seeds, cohorts):
         # On so many rows another seed changes the AUC in the fourth place, and takes five minutes.
         if cohort == "kaggle-cardio" and seed != FIRST_SEED:
+            records += [
+                r | {"seed": seed} for r in records if (r["cohort"], r["seed"]) == (cohort, FIRST_SEED)
+            ]
             continue
         found = {"ours": (own := trained(run, cohort, seed))}
         for peer in (name for name in NEEDS if name not in broken):
@@ -47,9 +51,11 @@ def compare(run: Run) -> Iterator[Line]:
             except SideError as error:
                 broken.add(peer)
                 yield not_run(error) | {"case": f"mean AUC, {peer}"}
-        records += [each | {"side": side, "cohort": cohort} for side, each in found.items()]
+        records += [each | {"side": side, "cohort": cohort, "seed": seed} for side, each in found.items()]
         print(cohort, seed, *(f"{side} {each['auc']:.4f}" for side, each in found.items()), file=sys.stderr)
     scope = f"cohorts: {len(cohorts)} of {len(ALL_COHORTS)}; seeds: {len(seeds)}"
+    scope += ", and 1 for kaggle-cardio" * ("kaggle-cardio" in cohorts and len(seeds) > 1)
+    scope += "".join(f"; without {name}" for name in sorted(broken | {*wanted} - {*cohorts}))
     yield from judged(pd.DataFrame(records).query("side not in @broken"), scope)
 
 
@@ -71,8 +77,16 @@ def judged(records: pd.DataFrame, scope: str) -> Iterator[Line]:
             side(name, {"mean AUC": pooled[name].mean(), "within folds": within[name].mean()})
             for name in ("ours", peer)
         )
-        ratio = min(auc["ours"].mean() / auc[peer].mean() for auc in (pooled, within))
-        yield line(peer, 1, ratio, own, other, case=f"mean AUC, {peer}", note=scope)
+        by_seed = (records.pivot_table(figure, "seed", "side") for figure in ("auc", "within folds"))
+        yield line(
+            peer,
+            1,
+            np.minimum(*(auc["ours"] / auc[peer] for auc in by_seed)),
+            own,
+            other,
+            case=f"mean AUC, {peer}",
+            note=scope,
+        )
     ratios = (pooled["ours"] + MARGIN) / peers.max(axis=1)
     best = peers.loc[worst := ratios.idxmin()].idxmax()
     own, other = (side(name, {"AUC": pooled.loc[worst, name]}) for name in ("ours", best))

@@ -47,16 +47,24 @@ def recurrent(run: Run) -> Iterator[Line]:
 
 def time_to_score(run: Run) -> Iterator[Line]:
     for family in FAMILIES:
-        repeats = run.repeats(1 if family == "recurrent" else 3)
+        repeats = run.repeats(3 if family == "recurrent" else 5)
         peer = theirs(f"{PEER}:pruned_search", run.folder, family=family, repeats=repeats)
-        own = ours(search_until, run.folder, family=family, scores=peer["quality"]["log-loss"])
-        reached = np.less_equal(own["quality"]["log-loss"], peer["quality"]["log-loss"])
-        # A score that was never reached makes that repeat's ratio 0.
-        counted = peer | {"seconds": reached * peer["seconds"]}
-        found = speed("Optuna's TPE and median pruner, Lightning", 4, own, counted, case=family)
-        found["seconds"]["peer"] = float(np.median(peer["seconds"]))
-        whole = f"the peer's whole search takes {np.median(peer['whole']):.0f} s"
-        yield found | {"note": f"reached in {reached.sum()} of {len(reached)}; {whole}"}
+        yield _time_to(run, family, peer, plain=True) | {"case": family}
+        if family == "dense":
+            yield _time_to(run, family, peer, plain=False) | {
+                "case": "dense, only ours with the linear prior"
+            }
+
+
+def _time_to(run: Run, family: str, peer: Found, *, plain: bool) -> Line:
+    own = ours(search_until, run.folder, family=family, scores=peer["quality"]["log-loss"], plain=plain)
+    reached = np.less_equal(own["quality"]["log-loss"], peer["quality"]["log-loss"])
+    # A score that was never reached makes that repeat's ratio 0.
+    counted = peer | {"seconds": reached * peer["seconds"]}
+    found = speed("Optuna's TPE and median pruner, Lightning", 4, own, counted)
+    found["seconds"]["peer"] = float(np.median(peer["seconds"]))
+    whole = f"the peer's whole search takes {np.median(peer['whole']):.0f} s"
+    return found | {"note": f"reached in {reached.sum()} of {len(reached)}; {whole}"}
 
 
 def _same_candidates(run: Run, family: str, target: float, repeats: int) -> Line:
@@ -114,9 +122,9 @@ class _Watch(InMemoryStorage):
         return super().set_trial_state_values(trial_id, state, values)
 
 
-def search_until(family: str, scores: list[float]) -> Found:
+def search_until(family: str, scores: list[float], plain: bool) -> Found:
     sampler = auto_params().recipe("s").tune.sampler
-    cohort, plan, menus, settings = problem(family, plain=False, sampler=sampler, trials=MOST_TRIALS)
+    cohort, plan, menus, settings = problem(family, plain=plain, sampler=sampler, trials=MOST_TRIALS)
     seconds, losses = [], []
     for seed, score in enumerate(scores):
         watch, start = _Watch(score), now()

@@ -51,11 +51,17 @@ def test_simulated_rows_stand_in_for_an_absent_kaggle_set(monkeypatch, tmp_path)
 
 
 def test_accuracy_is_judged_on_the_mean_and_on_the_worst_cohort():
-    aucs = {("a", "ours"): [0.9, 0.8], ("a", "peer"): [0.7, 0.7], ("b", "ours"): [0.6], ("b", "peer"): [0.61]}
+    aucs = {
+        ("a", "ours"): [0.9, 0.8],
+        ("a", "peer"): [0.7, 0.7],
+        ("b", "ours"): [0.6] * 2,
+        ("b", "peer"): [0.61] * 2,
+    }
     records = [
-        {"cohort": cohort, "side": side, "auc": auc, "within folds": auc, "seconds": 1, "gigabytes": 1}
+        {"cohort": cohort, "side": side, "auc": auc, "within folds": auc, "seconds": 1.0, "gigabytes": 1.0}
+        | {"seed": seed}
         for (cohort, side), seeds in aucs.items()
-        for auc in seeds
+        for seed, auc in enumerate(seeds)
     ]
     mean, worst = judged(pd.DataFrame(records), "")
     assert (mean["ratio"], mean["held"]) == (pytest.approx(1.45 / 1.31), True)
