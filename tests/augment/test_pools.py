@@ -3,6 +3,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
+from cardiopipe.augment import fidelity
 from cardiopipe.augment.codec import Codec
 from cardiopipe.augment.fidelity import score_fidelity
 from cardiopipe.augment.gan import fit_generators
@@ -81,3 +82,11 @@ def test_smote_brings_the_smaller_class_to_parity_within_its_own_range():
     weights = cohort.values[cohort.labels == 1, 2]
     assert weights.min() <= pool.values[:, 2].min() < pool.values[:, 2].max() <= weights.max()
     np.testing.assert_allclose(pool.values[:, 7], pool.values[:, 2] / (pool.values[:, 1] / 100) ** 2)
+
+
+def test_privacy_is_judged_against_every_row_that_a_pool_can_come_from(monkeypatch):
+    monkeypatch.setattr(fidelity, "MOST_REAL", 200)
+    cohort, rows = clinic(2000, intercept=-4.3), np.random.default_rng(0).permutation(2000)
+    kept = fidelity.sources(cohort, rows)
+    assert np.bincount(kept.labels).tolist() == [200, cohort.labels.sum()]
+    assert set(cohort.rows[rows[:200]]) <= set(kept.rows)

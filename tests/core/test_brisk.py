@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -21,8 +22,19 @@ run_briskly(main)
     ("ending", "status"),
     [("pass", 0), ("sys.exit()", 0), ("sys.exit(3)", 3), ("sys.exit('no')", 1), ("1 / 0", 1)],
 )
-def test_a_process_keeps_its_status_and_all_its_output(ending, status):
+def test_a_process_keeps_its_status_and_all_its_output(ending, status, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     done = subprocess.run(
         [sys.executable, "-c", PROGRAM.format(ending=ending)], capture_output=True, text=True
     )
     assert (done.returncode, done.stdout) == (status, "main thread handler")
+
+
+@pytest.mark.parametrize("size", [100, 6000])
+def test_output_that_does_not_fit_on_the_disk_is_a_failure(size, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    program = PROGRAM.format(ending=f"print('x' * {size})")
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([sys.executable, "-c", program], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2
+    assert done.stderr == "Error: The output could not be written: No space left on device.\n"

@@ -55,6 +55,13 @@ def test_boosted_trees_are_stored_alike_every_time_and_predict_when_loaded(tmp_p
     assert auc > linear_auc - 0.03 > 0.7
 
 
+@pytest.mark.parametrize("rows", [4, 6, 7, 30])
+def test_trees_fit_the_smallest_training_sets(rows):
+    matrix, labels = np.arange(rows)[:, None], np.arange(rows) >= rows // 2
+    for seed in range(4):
+        assert roc_auc_score(labels, Trees.of(fit_catboost(matrix, labels, seed)).total(matrix)) == 1
+
+
 @pytest.mark.parametrize(("rows", "columns"), [(40, 1), (1100, 5)])
 def test_stored_trees_give_catboosts_own_logits_to_the_last_bit(rows, columns):
     rng = np.random.default_rng(0)

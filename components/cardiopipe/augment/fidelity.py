@@ -11,12 +11,10 @@ from cardiopipe.core.evidence import Fidelity
 from cardiopipe.core.parallel import parallel_map
 from cardiopipe.core.records import Array
 from cardiopipe.evaluation.metrics import roc_auc
-from cardiopipe.features.menus import Pool
+from cardiopipe.features.menus import MOST_REAL, Pool
 from cardiopipe.models.baselines import Logistic, standard_encoder
 
 MOST_COMPARED = 2000
-# As many real rows as a GAN reads.
-MOST_REAL = 50_000
 
 
 def score_fidelity(
@@ -28,6 +26,13 @@ def score_fidelity(
     return Fidelity(
         method=method, **{name: np.array([each.get(name, np.nan) for each in scores]) for name in names}
     )
+
+
+def sources(cohort: Cohort, rows: Array) -> Cohort:
+    """Those of a training set's rows that its pool can have been made from."""
+    labels = cohort.labels[rows]
+    place_in_class = np.where(labels, labels.cumsum(dtype=int), (1 - labels).cumsum(dtype=int))
+    return cohort.take(rows[place_in_class <= MOST_REAL])
 
 
 def detection_auc(real: Array, synthetic: Array, seed: int) -> float:

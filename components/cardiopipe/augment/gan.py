@@ -21,6 +21,7 @@ from cardiopipe.augment.codec import Codec, Scale
 from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.recipe import GanSettings
 from cardiopipe.core.records import Array
+from cardiopipe.features.menus import MOST_REAL
 from cardiopipe.models.architectures import padded
 from cardiopipe.models.executors import map_stacks
 from cardiopipe.models.flat import Layout, StackedOptimizer, initial_weights
@@ -35,8 +36,6 @@ from cardiopipe.models.lightning_loop import (
 
 STEPS_PER_EPOCH = 50
 STACK_SIZE = 8
-# More rows than the minibatches of a default run can visit.
-MOST_ROWS = 50_000
 
 
 class Style(NamedTuple):
@@ -77,7 +76,7 @@ class Generator:
 def fit_generators(training_sets: Iterable[Cohort], settings: GanSettings, seed: int) -> list[Generator]:
     alike = defaultdict(list)
     for index, rows in enumerate(training_sets):
-        values, labels = rows.values[:MOST_ROWS], rows.labels[:MOST_ROWS]
+        values, labels = rows.values[:MOST_REAL], rows.labels[:MOST_REAL]
         codec = Codec(values, rows.about, STYLES[settings.style].scale)
         rng = np.random.default_rng([seed, index])
         vectors = np.column_stack([2.0 * labels - 1, codec.encode(values, rng)]).astype(np.float32)

@@ -7,7 +7,7 @@ import numpy as np
 from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.recipe import AugmentSettings
 from cardiopipe.features.derived import complete
-from cardiopipe.features.menus import Pool
+from cardiopipe.features.menus import MOST_REAL, Pool
 
 MOST_ROWS = 20_000
 
@@ -18,7 +18,7 @@ def make_pools(training_sets: Iterable[Cohort], settings: AugmentSettings, seed:
         from cardiopipe.augment import gan
 
         # All are held at once, so each keeps only the rows that its GAN reads.
-        sets = [(rows.take(np.arange(min(count, gan.MOST_ROWS))), count) for rows, count in sets]
+        sets = [(rows.take(np.arange(min(count, MOST_REAL))), count) for rows, count in sets]
         generators = gan.fit_generators([rows for rows, _ in sets], settings, seed)
     else:
         from cardiopipe.augment.smote import smote

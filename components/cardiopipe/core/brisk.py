@@ -11,11 +11,16 @@ NEW_OBJECTS = 100_000
 
 
 def run_briskly(main: Callable[[], None]) -> None:
-    """For a whole process. It ends once its threads and exit handlers have, and unloads no module."""
+    """For a whole process. It ends after its threads and the exit handlers of `main`, and unloads nothing."""
     status = 0
 
     def leave() -> None:
-        sys.stdout.flush()
+        try:
+            sys.stdout.flush()
+        except OSError as error:
+            if not isinstance(error, BrokenPipeError):
+                print(f"Error: The output could not be written: {error.strerror}.", file=sys.stderr)
+            os._exit(status or 2)
         sys.stderr.flush()
         os._exit(status)
 

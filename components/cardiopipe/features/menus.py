@@ -11,6 +11,9 @@ from cardiopipe.features.encoding import Encoder
 from cardiopipe.features.inputs import Design, Inputs
 from cardiopipe.features.pca import Basis
 
+# A pool is made from no row past this many of its class: more than a GAN's minibatches visit by default.
+MOST_REAL = 50_000
+
 
 class Encoders(Record):
     each: tuple[Encoder, ...]

@@ -121,7 +121,8 @@ def fit_catboost(matrix: Array, labels: Array, seed: int) -> Any:
         border_count=32 if len(labels) < FEW_ROWS else 64,
         # Trees that see few columns and rows, and take one Newton step, overfit a small cohort less.
         rsm=0.3 if len(labels) < FEW_ROWS else 1,
-        subsample=0.6,
+        # CatBoost refuses to sample from a handful of rows.
+        subsample=0.6 if len(labels) >= 30 else 1,
         leaf_estimation_iterations=1,
         l2_leaf_reg=4,
         random_seed=seed,

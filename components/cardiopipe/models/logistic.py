@@ -10,8 +10,8 @@ from cardiopipe.core.records import Array
 MOST_ITERATIONS = 50
 # The prior of scikit-learn's C: its median, and the spread of its logarithm.
 TYPICAL_C, C_SPREAD = 0.4, 0.6
-# From this many rows, the penalty no longer matters.
-FEW_ROWS = 5000
+# From this many rows the penalty no longer matters, and past this many columns each further fit is dear.
+FEW_ROWS, FEW_COLUMNS = 5000, 128
 
 
 def sigmoid(logits: Array) -> Array:
@@ -59,9 +59,13 @@ def fit_logistic(matrix: Array, labels: Array, weights: Array, tolerance: float 
     return coefficients
 
 
+def is_small(matrix: Array) -> bool:
+    return len(matrix) < FEW_ROWS and matrix.shape[1] <= FEW_COLUMNS
+
+
 def fit_averaged(matrix: Array, labels: Array) -> Array:
     """Coefficients averaged over penalties by their posterior, so that a weak signal is shrunk more."""
-    steps = np.arange(-3, 4) if len(labels) < FEW_ROWS else np.zeros(1)
+    steps = np.arange(-3, 4) if is_small(matrix) else np.zeros(1)
     inverse = TYPICAL_C * np.exp(C_SPREAD * steps)
     coefficients = fit_logistic(matrix, labels, np.outer(inverse, np.ones(len(labels))))
     if len(steps) == 1:

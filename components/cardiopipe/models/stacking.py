@@ -19,7 +19,7 @@ from cardiopipe.models.architectures import architecture, structure
 from cardiopipe.models.executors import map_stacks
 from cardiopipe.models.fitted import FittedNetwork
 from cardiopipe.models.flat import Layout
-from cardiopipe.models.logistic import FEW_ROWS, TYPICAL_C, fit_logistic, log_odds, sigmoid, with_intercept
+from cardiopipe.models.logistic import TYPICAL_C, fit_logistic, is_small, log_odds, sigmoid, with_intercept
 from cardiopipe.models.trainer import Member, Rows, Schedule, Trained, train_stack
 
 Result = TypeVar("Result")
@@ -130,7 +130,7 @@ class Stacker:
         typical = typical_rows(real.values, real.about, inputs.design.encoder.settings.trim)
         kept = real if typical.all() else real.take(np.flatnonzero(typical))
         fit = Rows(inputs.transform(kept.values), kept.labels)
-        if network.linear_prior and len(kept) < FEW_ROWS:
+        if network.linear_prior and is_small(fit.inputs):
             fit = _softened(fit, network.linear_prior / (network.linear_prior + len(kept)))
         if choice.augment and len((pool := self.menus.pools.each[index]).labels):
             drawn = np.arange(round(choice.augment * pool.per_real_row * len(kept))) % len(pool.labels)

@@ -31,6 +31,7 @@ def _choice(choice: FoldChoice) -> tuple[Cell, ...]:
     settings = (
         f"{name.replace('_', ' ')} {format(value, '.3g' if isinstance(value, float) else '')}"
         for name, value in choice.settings.items()
+        if value or name != "linear_prior"
     )
     blend = ", ".join(f"{name} {number(weight, 2)}" for name, weight in choice.blend.items())
     return (

@@ -1,7 +1,5 @@
 """Scores the out-of-fold risks, and writes the report and the model bundle."""
 
-import numpy as np
-
 from cardiopipe.cohorts.folds import FoldPlan
 from cardiopipe.core.cohort import Cohorts
 from cardiopipe.core.evidence import Evidence, Fidelity
@@ -79,14 +77,10 @@ def _fidelity(context: Context, results: Results) -> Fidelity | None:
     cohort, plan, pools = results.cohort, results.plan, results.menus.pools.each
     if not pools:
         return None
-    from cardiopipe.augment.fidelity import MOST_REAL, score_fidelity
+    from cardiopipe.augment.fidelity import score_fidelity, sources
 
     sets = [(plan.set_without(fold), plan.rows_of(fold)) for fold in range(plan.count)]
-    rng = np.random.default_rng(context.params.seed)
-    folds = [
-        (cohort.take(plan.sets[i].fit[:MOST_REAL]), pools[i], cohort.take(rng.permutation(rows)[:MOST_REAL]))
-        for i, rows in sets
-    ]
+    folds = [(sources(cohort, plan.sets[i].fit), pools[i], cohort.take(held_out)) for i, held_out in sets]
     return score_fidelity(folds, context.recipe.augment.method, context.params.seed)
 
 
