@@ -9,11 +9,11 @@ import atexit, sys, threading, time
 from cardiopipe.core.brisk import run_briskly
 
 def main():
-    atexit.register(print, "handler", end="")
     threading.Thread(target=lambda: (time.sleep(0.1), print("thread", end=" "))).start()
     print("main", end=" ")
     {ending}
 
+atexit.register(print, "handler", end="")
 run_briskly(main)
 """
 
@@ -28,6 +28,15 @@ def test_a_process_keeps_its_status_and_all_its_output(ending, status, monkeypat
         [sys.executable, "-c", PROGRAM.format(ending=ending)], capture_output=True, text=True
     )
     assert (done.returncode, done.stdout) == (status, "main thread handler")
+
+
+def test_a_process_unloads_nothing():
+    program = PROGRAM.format(ending="sys.kept = type('Kept', (), {'__del__': lambda _: print('unloaded')})()")
+    said = [
+        subprocess.run([sys.executable, "-c", each], capture_output=True, text=True).stdout
+        for each in (program, program.replace("run_briskly(main)", "main()"))
+    ]
+    assert ["unloaded" in each for each in said] == [False, True]
 
 
 @pytest.mark.parametrize("size", [100, 6000])

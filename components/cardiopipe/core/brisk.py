@@ -11,27 +11,29 @@ NEW_OBJECTS = 100_000
 
 
 def run_briskly(main: Callable[[], None]) -> None:
-    """For a whole process. It ends after its threads and the exit handlers of `main`, and unloads nothing."""
-    status = 0
+    """For a whole process. It ends after its threads and exit handlers, and unloads no module."""
+    gc.set_threshold(NEW_OBJECTS)
+    try:
+        main()
+    except SystemExit as stop:
+        if isinstance(stop.code, int):
+            atexit.register(id, _Exit(stop.code))
+        raise
+    atexit.register(id, _Exit(0))
 
-    def leave() -> None:
+
+class _Exit:
+    """Python lets go of the exit handlers' arguments once every handler has run, and before it unloads."""
+
+    def __init__(self, status: int) -> None:
+        self.status = status
+
+    def __del__(self) -> None:
         try:
             sys.stdout.flush()
         except OSError as error:
             if not isinstance(error, BrokenPipeError):
                 print(f"Error: The output could not be written: {error.strerror}.", file=sys.stderr)
-            os._exit(status or 2)
+            self.status = self.status or 2
         sys.stderr.flush()
-        os._exit(status)
-
-    gc.set_threshold(NEW_OBJECTS)
-    # The first to be registered is the last to run.
-    atexit.register(leave)
-    try:
-        main()
-    except BaseException as error:
-        if isinstance(error, SystemExit) and isinstance(error.code, int):
-            status = error.code
-        else:
-            atexit.unregister(leave)
-        raise
+        os._exit(self.status)
