@@ -31,7 +31,9 @@ def test_a_process_keeps_its_status_and_all_its_output(ending, status, monkeypat
 
 
 def test_a_process_unloads_nothing():
-    program = PROGRAM.format(ending="sys.kept = type('Kept', (), {'__del__': lambda _: print('unloaded')})()")
+    program = PROGRAM.format(
+        ending="global kept; kept = type('Kept', (), {'__del__': lambda _: print('unloaded')})()"
+    )
     said = [
         subprocess.run([sys.executable, "-c", each], capture_output=True, text=True).stdout
         for each in (program, program.replace("run_briskly(main)", "main()"))
