@@ -48,7 +48,7 @@ def _markdown(rows: Sequence[Sequence[str]]) -> str:
 def chart(lines: list[Line]) -> Figure:
     """The comparisons of speed, since ratios of AUCs are all near 1. On a log scale, 0 gets no dot."""
     timed = [each for each in reversed(lines) if each["ratio"] is not None and each["name"] != "automl"]
-    figure = Figure((8, 1.2 + 0.3 * len(timed)), dpi=110, layout="constrained")
+    figure = Figure((10, 1.2 + 0.3 * len(timed)), dpi=110, layout="constrained")
     axes = figure.add_subplot(
         xscale="log", xlabel="The peer's time over ours. A tick is the target; a line is the spread"
     )
