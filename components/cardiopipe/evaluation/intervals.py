@@ -14,7 +14,7 @@ TAIL = 0.025
 _BLOCK = 2**21
 _SLICE = 2**16
 # Above this many rows, groups are dealt at random into POOLS and those are drawn, and samples are ranked
-# in bins of risk. That changes an interval's width by less than another seed would.
+# in bins of risk. That changes an interval's width by about as much as another seed would.
 MOST_EXACT, POOLS, BINS = 10_000, 2000, 256
 
 
