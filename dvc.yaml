@@ -268,6 +268,7 @@ stages:
         - ${code}/stages/dispatch.py
         - ${code}/stages/inputs.py
         - ${code}/stages/reading.py
+        - ${code}/stages/resuming.py
         - ${code}/stages/scans/tune.py
         - ${code}/stages/tune.py
         - artifacts/${key}/prepare

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
 
 import numpy as np
@@ -19,6 +20,7 @@ from cardiopipe.imaging.results import Tuned
 from cardiopipe.models.executors import map_stacks
 from cardiopipe.models.logistic import log_losses, sigmoid
 from cardiopipe.models.trainer import Member, Rows, Schedule, train_stack
+from cardiopipe.search.journal import Batch, Journal
 from cardiopipe.search.rounds import Search
 
 KINDS = ("prcnn", "ann", "dnn")
@@ -64,7 +66,7 @@ class Teacher:
         weights = {name: np.stack([each[name] for each in found]) for name in found[0]}
         return Classifier(network=network, mean=mean, spread=spread, weights=weights)
 
-    def search(self, settings: TuneSettings, rows: TrainingSet, validation: Array) -> Tuned:
+    def search(self, settings: TuneSettings, rows: TrainingSet, validation: Array, journal: Journal) -> Tuned:
         space: dict[str, BaseDistribution] = {
             "channels": CategoricalDistribution(range(self.features.embeddings.shape[3])),
             "units": CategoricalDistribution(self.settings.units),
@@ -75,23 +77,33 @@ class Teacher:
             logits = prcnn.logits(self.inputs("prcnn", candidate[0])[validation])
             return float(log_losses(logits, self.labels[validation]).mean()), prcnn
 
+        trained: dict[tuple[int, int], Classifier] = {}
+
+        def batch(candidates: list[tuple[int, int]]) -> Batch:
+            attempts = map_stacks(attempt, candidates)
+            trained.update(zip(candidates, (prcnn for _, prcnn in attempts), strict=True))
+            return [[loss] for loss, _ in attempts]
+
         search, losses = Search(settings, space, settings.trials, self.seed), []
-        tried: dict[tuple[int, int], tuple[float, Classifier]] = {}
+        tried: dict[tuple[int, int], float] = {}
         while trials := search.ask():
             candidates = [(trial.params["channels"], trial.params["units"]) for trial in trials]
             new = [each for each in dict.fromkeys(candidates) if each not in tried]
-            tried |= zip(new, map_stacks(attempt, new), strict=True)
+            tried |= zip(new, (loss for (loss,) in journal.next_batch(partial(batch, new))), strict=True)
             for trial, candidate in zip(trials, candidates, strict=True):
-                search.tell(trial, tried[candidate][0])
-                losses.append(tried[candidate][0])
+                search.tell(trial, tried[candidate])
+                losses.append(tried[candidate])
             log.info("%d of %d trials", len(losses), settings.trials)
-        best = min(tried, key=lambda candidate: tried[candidate][0])
+        best = min(tried, key=tried.__getitem__)
+        # The journal keeps no weights, so a winner from before a kill is trained again.
+        if best not in trained:
+            batch([best])
         return Tuned(
             settings=self.settings,
             epochs=self.epochs,
             patience=settings.patience,
             channels=best[0],
-            prcnn=tried[best][1],
+            prcnn=trained[best],
             losses=np.array(losses),
         )
 

@@ -6,6 +6,7 @@ from cardiopipe.imaging.classifier_training import Teacher
 from cardiopipe.imaging.plan import HELD_OUT, VALIDATION
 from cardiopipe.imaging.results import Prepared
 from cardiopipe.stages.context import Context
+from cardiopipe.stages.resuming import resumable
 
 
 def run(context: Context) -> None:
@@ -18,4 +19,5 @@ def run(context: Context) -> None:
         features, labels[known], settings.scans, settings.epochs, settings.patience, context.params.seed
     )
     rows = plan.sets[plan.set_without(HELD_OUT, VALIDATION)]
-    context.write(teacher.search(settings, rows, plan.rows_of(VALIDATION)))
+    with resumable(context, ("prepare", "split")) as journal:
+        context.write(teacher.search(settings, rows, plan.rows_of(VALIDATION), journal))
