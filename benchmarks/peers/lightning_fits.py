@@ -5,23 +5,28 @@ It has our folds, inputs, spaces, minibatches per epoch and rule for stopping. E
 
 import copy
 import logging
-import os
 import warnings
+from functools import cache
 from itertools import product
-from tempfile import TemporaryDirectory
+from math import ceil
+from multiprocessing import get_context
+from multiprocessing.pool import AsyncResult, ThreadPool
+from threading import Lock
+from time import time
+from typing import Any
 
 import lightning
 import numpy as np
 import optuna
 import torch
 from lightning.pytorch.callbacks import EarlyStopping
-from optuna.storages.journal import JournalFileBackend, JournalStorage
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 from torch.utils.data import BatchSampler, DataLoader, RandomSampler, TensorDataset
 
 from benchmarks.rows.tuning import PEER_TRIALS, TRIALS, problem
-from benchmarks.sides import CPU_TIME, Found, cores, now, repeated
+from benchmarks.sides import Found, cores, repeated
+from cardiopipe.cohorts.folds import Outer
 from cardiopipe.core.network import Network
 from cardiopipe.core.parallel import parallel_map
 from cardiopipe.features.menus import Choice
@@ -81,6 +86,7 @@ class Classifier(lightning.LightningModule):
 
 class Fits:
     def __init__(self, family: str) -> None:
+        self.family = family
         self.cohort, self.plan, self.menus, settings = problem(family)
         self.space = Space(settings.networks[settings.compare[0]])
         self.stacker = Stacker(self.cohort, self.plan, self.menus, settings.epochs, settings.patience, 0)
@@ -90,9 +96,9 @@ class Fits:
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
 
-    def losses(self, trial: optuna.Trial, index: int) -> dict[int, float]:
+    def losses(self, proposed: dict[str, Any], index: int) -> dict[int, float]:
         """Trains on one training set, and sums the loss on each fold that it leaves out."""
-        network, training = Network(**self.space.fixed | trial.params), self.plan.sets[index]
+        network, training = Network(**self.space.fixed | proposed), self.plan.sets[index]
         inputs = self.menus.inputs(index, Choice(reduce=self.menus.bases.use == "always"))
         schedule = self.stacker.schedule(network)
 
@@ -138,7 +144,8 @@ def nested_search(family: str, repeats: int) -> Found:
         study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
         trials = [study.ask(fits.space.searched) for _ in range(TRIALS)]
         jobs = list(product(trials, {index for outer in plan.outers for index, _ in plan.inner(outer)}))
-        losses = dict(zip(jobs, parallel_map(lambda job: fits.losses(*job), jobs), strict=True))
+        found = parallel_map(lambda job: fits.losses(job[0].params, job[1]), jobs)
+        losses = dict(zip(jobs, found, strict=True))
         return [
             min(sum(losses[trial, index][fold] for index, fold in inner) for trial in trials)
             / sum(len(plan.rows_of(fold)) for _, fold in inner)
@@ -149,38 +156,55 @@ def nested_search(family: str, repeats: int) -> Found:
     return {"seconds": seconds, "quality": {"log-loss": losses}}
 
 
-def pruned_search(family: str, repeats: int) -> Found:
-    """One study, shared by a process on each core. `seconds` runs to the end of its best trial."""
-    fits, workers = Fits(family), cores()
+def pruned_search(family: str, repeats: int, alone: bool) -> Found:
+    """`seconds` runs until every study has its best trial."""
+    fits = _fits_of(family)
+    outers = [None] if alone else fits.plan.outers
+    whole, found = repeated(lambda seed: _pruned_studies(fits, outers, seed), repeats)
+    losses, shares = zip(*found, strict=True)
+    return {"seconds": np.multiply(whole, shares).tolist(), "whole": whole, "quality": {"log-loss": losses}}
 
-    def search(seed: int, storage: JournalStorage, worker: int) -> None:
-        sampler = optuna.samplers.TPESampler(seed=workers * seed + worker)
-        study = optuna.load_study(study_name="peer", storage=storage, sampler=sampler)
-        start = now()
+
+def _pruned_studies(fits: Fits, outers: list[Outer], seed: int) -> tuple[float, float]:
+    """The mean of the studies' best losses, and the share of the time that it took to reach.
+
+    The studies share a seed, and so the fits of their opening trials. Their threads keep every core fed.
+    """
+    # A study's pruner is the median pruner by default.
+    studies = {outer: optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed)) for outer in outers}
+    workers, lock = ceil(cores() / len(outers)), Lock()
+
+    @cache
+    def fit(index: int, **proposed: Any) -> AsyncResult:
+        return pool.apply_async(_losses, (fits.family, proposed, index))
+
+    def search(outer: Outer, worker: int) -> None:
+        study = studies[outer]
         for _ in range(worker, PEER_TRIALS, workers):
-            trial, total, rows = study.ask(fits.space.searched), 0.0, 0
-            for step, (index, fold) in enumerate(fits.plan.inner(None)):
-                total, rows = total + fits.losses(trial, index)[fold], rows + len(fits.plan.rows_of(fold))
+            with lock:
+                trial, total, rows = study.ask(fits.space.searched), 0.0, 0
+            for step, (index, fold) in enumerate(fits.plan.inner(outer)):
+                with lock:
+                    losses = fit(index, **trial.params)
+                total, rows = total + losses.get()[fold], rows + len(fits.plan.rows_of(fold))
                 trial.report(total / rows, step)
                 if trial.should_prune():
                     study.tell(trial, state=optuna.trial.TrialState.PRUNED)
                     break
             else:
-                # A worker's CPU clock leaves out the others.
-                trial.set_user_attr("seconds", (now() - start) * (workers if os.environ.get(CPU_TIME) else 1))
                 study.tell(trial, total / rows)
 
-    def best(seed: int) -> optuna.trial.FrozenTrial:
-        with TemporaryDirectory() as folder:
-            storage = JournalStorage(JournalFileBackend(f"{folder}/journal"))
-            study = optuna.create_study(study_name="peer", storage=storage)
-            # A study's pruner is the median pruner by default.
-            parallel_map(lambda worker: search(seed, storage, worker), range(workers))
-            return study.best_trial
+    start = time()
+    with get_context("fork").Pool(cores()) as pool, ThreadPool(len(outers) * workers) as threads:
+        threads.starmap(search, product(outers, range(workers)))
+    bests = [study.best_trial for study in studies.values()]
+    reached = max(trial.datetime_complete for trial in bests).timestamp()
+    return float(np.mean([trial.value for trial in bests])), (reached - start) / (time() - start)
 
-    whole, trials = repeated(best, repeats)
-    return {
-        "seconds": [trial.user_attrs["seconds"] for trial in trials],
-        "whole": whole,
-        "quality": {"log-loss": [trial.value for trial in trials]},
-    }
+
+# Made before the pool forks, so that its workers inherit the rows.
+_fits_of = cache(Fits)
+
+
+def _losses(family: str, proposed: dict[str, Any], index: int) -> dict[int, float]:
+    return _fits_of(family).losses(proposed, index)

@@ -47,17 +47,16 @@ def recurrent(run: Run) -> Iterator[Line]:
 
 def time_to_score(run: Run) -> Iterator[Line]:
     for family in FAMILIES:
-        repeats = run.repeats(3 if family == "recurrent" else 5)
-        peer = theirs(f"{PEER}:pruned_search", run.folder, family=family, repeats=repeats)
-        yield _time_to(run, family, peer, plain=True) | {"case": family}
-        if family == "dense":
-            yield _time_to(run, family, peer, plain=False) | {
-                "case": "dense, only ours with the linear prior"
-            }
+        repeats = run.repeats(1 if family == "recurrent" else 3)
+        yield _time_to(run, family, repeats, alone=False) | {"case": family}
+        # No study runs one search alone, but it shows what is left of the gain when stacks are small.
+        if run.full:
+            yield _time_to(run, family, repeats, alone=True) | {"case": f"{family}, one search alone"}
 
 
-def _time_to(run: Run, family: str, peer: Found, *, plain: bool) -> Line:
-    own = ours(search_until, run.folder, family=family, scores=peer["quality"]["log-loss"], plain=plain)
+def _time_to(run: Run, family: str, repeats: int, *, alone: bool) -> Line:
+    peer = theirs(f"{PEER}:pruned_search", run.folder, family=family, repeats=repeats, alone=alone)
+    own = ours(search_until, run.folder, family=family, scores=peer["quality"]["log-loss"], alone=alone)
     reached = np.less_equal(own["quality"]["log-loss"], peer["quality"]["log-loss"])
     # A score that was never reached makes that repeat's ratio 0.
     counted = peer | {"seconds": reached * peer["seconds"]}
@@ -73,15 +72,11 @@ def _same_candidates(run: Run, family: str, target: float, repeats: int) -> Line
     return no_higher(speed("Optuna, Lightning", target, own, peer), "log-loss", LOSS_TOLERANCE)
 
 
-def problem(family: str, *, plain: bool = True, **changes: Any) -> Problem:
-    """A recipe's encoding and search, without clusters, masks or synthetic rows.
-
-    A plain one also lacks the linear prior, which the peer's networks do not have.
-    """
+def problem(family: str, **changes: Any) -> Problem:
+    """A recipe's encoding and search, less what the peer lacks: the menus' steps and the linear prior."""
     name, network = FAMILIES[family]
     recipe = read_tree(CHECKOUT / "params.yaml")["recipes"][name]
-    if plain:
-        recipe["tune"]["networks"][network].pop("linear_prior", None)
+    recipe["tune"]["networks"][network].pop("linear_prior", None)
     sections = {"encode": recipe["encode"], "tune": recipe["tune"] | {"compare": [network]} | changes}
     sections |= {f"{step}.use": "never" for step in STEPS}
     # As in its recipe, the Bi-LSTM reads five principal components.
@@ -108,28 +103,39 @@ class _ReachedError(Exception):
 
 
 class _Watch(InMemoryStorage):
-    """Ends a search with the first trial that reaches a score."""
+    """Ends the searches once the mean of their best losses reaches a score."""
 
     def __init__(self, score: float) -> None:
         super().__init__()
-        self.score, self.best = score, np.inf
+        self.score, self.study_of, self.bests = score, {}, {}
+
+    @property
+    def best(self) -> float:
+        return float(np.mean(list(self.bests.values())))
+
+    def create_new_trial(self, study_id: int, template_trial: Any = None) -> int:
+        trial_id = super().create_new_trial(study_id, template_trial)
+        self.study_of[trial_id] = study_id
+        self.bests.setdefault(study_id, np.inf)
+        return trial_id
 
     def set_trial_state_values(self, trial_id: int, state: TrialState, values: Any = None) -> bool:
         if state == TrialState.COMPLETE:
-            self.best = min(self.best, *values)
+            study = self.study_of[trial_id]
+            self.bests[study] = min(self.bests[study], *values)
         if self.best <= self.score:
             raise _ReachedError
         return super().set_trial_state_values(trial_id, state, values)
 
 
-def search_until(family: str, scores: list[float], plain: bool) -> Found:
-    sampler = auto_params().recipe("s").tune.sampler
-    cohort, plan, menus, settings = problem(family, plain=plain, sampler=sampler, trials=MOST_TRIALS)
+def search_until(family: str, scores: list[float], alone: bool) -> Found:
+    cohort, plan, menus, settings = problem(family, trials=MOST_TRIALS)
+    plan = _OneSearch(**dict(plan)) if alone else plan
     seconds, losses = [], []
     for seed, score in enumerate(scores):
         watch, start = _Watch(score), now()
         with suppress(_ReachedError):
-            tune(cohort, _OneSearch(**dict(plan)), menus, settings, seed, TrialStore(watch, "benchmark"))
+            tune(cohort, plan, menus, settings, seed, TrialStore(watch, "benchmark"))
         seconds.append(now() - start)
         losses.append(watch.best)
     return {"seconds": seconds, "quality": {"log-loss": losses}}
