@@ -79,6 +79,21 @@ def test_parquet_and_excel(tmp_path):
     pd.testing.assert_frame_equal(read_table(tmp_path / "table.xlsx"), EXPECTED)
 
 
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_every_encoding_of_parquet_text_is_read(tmp_path, encoding):
+    EXPECTED.to_parquet(
+        file := tmp_path / "a.parquet", use_dictionary=False, column_encoding={"pain": encoding}
+    )
+    pd.testing.assert_frame_equal(read_table(file), EXPECTED, check_dtype=False)
+
+
+def test_a_far_cell_that_only_has_a_format_is_no_part_of_the_table(tmp_path):
+    with pd.ExcelWriter(tmp_path / "table.xlsx") as book:
+        EXPECTED.to_excel(book, sheet_name="Patients", index=False)
+        book.sheets["Patients"]["XFD1048576"].number_format = "0.0"
+    pd.testing.assert_frame_equal(read_table(tmp_path / "table.xlsx"), EXPECTED)
+
+
 def test_several_sheets_are_told_apart_by_the_schema_or_refused(tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         pd.DataFrame({"code": ["a"], "meaning": ["b"]}).to_excel(book, sheet_name="Codes", index=False)

@@ -66,6 +66,11 @@ def parquet(**columns):
     return lambda file: pq.write_table(pa.table(columns), file, store_schema=False)
 
 
+def delta_notes(file):
+    notes = pa.table({"notes": pa.chunked_array([pa.array(["a" * 100_000] * 100)] * 201)})
+    pq.write_table(notes, file, use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY")
+
+
 def stray_cell(file):
     book = openpyxl.Workbook()
     book.active.append(["age", "died"])
@@ -91,6 +96,7 @@ def test_a_table_past_a_limit_is_refused_under_a_cap_on_memory_and_time(tmp_path
         "cells.csv": (lambda f: f.write_text(f"{header}\n{row}\n" + "\n" * 125_000), "250,000,000 cells"),
         "long.parquet": (parquet(a=pa.nulls(limits.MAX_ROWS + 1)), "10,000,000 rows"),
         "notes.parquet": (parquet(notes=notes), "unpacks to more"),
+        "deltas.parquet": (delta_notes, "unpacks to more"),
         "stray.xlsx": (stray_cell, "reaches cell XFD1000000"),
         "swollen.xlsx": (swollen_workbook, "unpacks to more"),
     }

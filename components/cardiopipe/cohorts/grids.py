@@ -8,6 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
 import chardet
@@ -110,7 +111,7 @@ def workbook_grid(path: Path, expected: set[str]) -> Grid:
                 name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
                 for name in book.sheet_names
             }
-    except (CalamineError, BadZipFile, zlib.error, RuntimeError):
+    except (CalamineError, BadZipFile, ParseError, zlib.error, RuntimeError):
         raise _no_table(path) from None
     matches = {
         name: len(expected.intersection(name_key(cell) for row in rows[:HEAD_ROWS] for cell in row))

@@ -1,8 +1,12 @@
 """How large a table may be. Each limit is checked before the memory that it guards is taken."""
 
+import math
 import re
 import zipfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import IO
+from xml.etree import ElementTree
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.schema import Schema
@@ -15,8 +19,9 @@ MAX_COLUMNS = 2_000
 MAX_CELLS = 250_000_000
 MAX_SHEET_CELLS = 50_000_000
 MAX_CATEGORY_LEVELS = 1_000
-# An .xlsx sheet opens with its corners, such as A1:N304.
-CORNERS = re.compile(rb'<(?:\w+:)?dimension ref="([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})"')
+# An .xlsx sheet opens with its corners, such as A1:N304. They take in cells that only have a format.
+CORNERS = re.compile(rb'<(?:\w+:)?dimension ref="([A-Z]{1,3}\d{1,7}):([A-Z]{1,3}\d{1,7})"')
+CELL = re.compile(r"([A-Z]{1,3})(\d{1,7})")
 SHEET_HEAD_BYTES = 4096
 
 
@@ -52,20 +57,38 @@ def check_sheets(path: Path) -> None:
         for name in archive.namelist():
             if name.startswith("xl/worksheets/"):
                 with archive.open(name) as sheet:
-                    if corners := CORNERS.search(sheet.read(SHEET_HEAD_BYTES)):
-                        _check_corners(path, *map(bytes.decode, corners.groups()))
+                    corners = CORNERS.search(sheet.read(SHEET_HEAD_BYTES))
+                    sheet.seek(0)
+                    if corners and _too_far(map(bytes.decode, corners.groups())):
+                        _check_filled_cells(path, sheet)
 
 
-def _check_corners(path: Path, left: str, top: str, right: str, bottom: str) -> None:
-    first, last = (
-        sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(column)))
-        for column in (left, right)
-    )
-    if (last - first + 1) * (int(bottom) - int(top) + 1) > MAX_SHEET_CELLS:
+def _check_filled_cells(path: Path, sheet: IO[bytes]) -> None:
+    if cell := _too_far(_filled_cells(sheet)):
         raise UserError(
-            f"A sheet of {path.name} reaches cell {right}{bottom}, which is over the limit of "
+            f"A sheet of {path.name} reaches cell {cell}, which is over the limit of "
             f"{MAX_SHEET_CELLS:,} cells. Delete the rows and columns beyond the table, or save it as CSV."
         )
+
+
+def _filled_cells(sheet: IO[bytes]) -> Iterator[str]:
+    for _, element in ElementTree.iterparse(sheet):
+        if element.tag.endswith("}row"):
+            yield from (cell.get("r", "") for cell in element if len(cell))
+            element.clear()
+
+
+def _too_far(cells: Iterable[str]) -> str | None:
+    """The first cell with which the rectangle around them passes the limit."""
+    left = top = math.inf
+    right = bottom = 0
+    for cell in filter(None, map(CELL.fullmatch, cells)):
+        column = sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(cell[1][::-1]))
+        left, right = min(left, column), max(right, column)
+        top, bottom = min(top, int(cell[2])), max(bottom, int(cell[2]))
+        if (right - left + 1) * (bottom - top + 1) > MAX_SHEET_CELLS:
+            return cell[0]
+    return None
 
 
 def check_levels(schema: Schema) -> None:

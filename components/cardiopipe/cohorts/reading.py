@@ -27,6 +27,7 @@ from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Schema
 
 PARQUET_START = b"PAR1"
+DELTA_TEXT_ENCODINGS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
@@ -105,15 +106,24 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 def _check_parquet(path: Path, about: pq.FileMetaData) -> None:
     check_shape(path, about.num_rows, about.num_columns)
-    check_unpacked(path, sum(about.row_group(each).total_byte_size for each in range(about.num_row_groups)))
+    groups = list(map(about.row_group, range(about.num_row_groups)))
+    check_unpacked(path, sum(group.total_byte_size for group in groups))
     # A text that repeats is stored once, so that size may be a thousandth of what the cells will take.
     texts = [column.path for column in about.schema if column.physical_type == "BYTE_ARRAY"]
+    # Arrow cannot read the delta encodings as dictionaries, so those are unpacked a few rows at a time.
+    chunks = (group.column(place) for group in groups for place in range(about.num_columns))
+    deltas = {each.path_in_schema for each in chunks if {*each.encodings} & DELTA_TEXT_ENCODINGS}
     size = 0
-    with pq.ParquetFile(path, read_dictionary=texts) as file:
-        for batch in file.iter_batches(columns=texts):
-            for cells in filter(lambda cells: pa.types.is_dictionary(cells.type), batch.columns):
-                size += pc.sum(pc.binary_length(cells.dictionary).take(cells.indices), min_count=0).as_py()
+    with pq.ParquetFile(path, read_dictionary=[name for name in texts if name not in deltas]) as file:
+        for batch in file.iter_batches(1024 if deltas else 65_536, columns=texts):
+            size += sum(map(_unpacked_bytes, batch.columns))
             check_unpacked(path, size)
+
+
+def _unpacked_bytes(cells: pa.Array) -> int:
+    if not pa.types.is_dictionary(cells.type):
+        return cells.nbytes
+    return pc.sum(pc.binary_length(cells.dictionary).take(cells.indices), min_count=0).as_py()
 
 
 def _checked_names(path: Path, names: list[str]) -> list[str]:
