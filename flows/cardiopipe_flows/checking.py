@@ -60,20 +60,13 @@ def _columns(schema: Schema) -> list[tuple[str, str, str]]:
     rows = [
         (outcome.name, "outcome", f"event: {_listed(outcome.positive)}; none: {_listed(outcome.negative)}")
     ]
-    roles = {
-        "id": schema.id,
-        "group": schema.group,
-        "time": schema.time,
-        "site": schema.site,
-        "episode": schema.episode,
-    }
-    rows += [(name, role, "") for role, name in roles.items() if name]
+    rows += [(name, role, "") for role, name in schema.roles.items()]
     for column in schema.features:
         codes = [f"{code:g} means missing" for code in column.missing_codes]
         details = filter(None, (_listed(column.levels), column.range_in_words or column.unit, *codes))
         rows.append((column.name, column.kind, "; ".join(details)))
     return rows + [
-        (name, "left out", why) for name, why in schema.left_out.items() if name not in roles.values()
+        (name, "left out", why) for name, why in schema.left_out.items() if name not in schema.roles.values()
     ]
 
 

@@ -12,7 +12,7 @@ from cardiopipe.checks.narrowing import narrowed
 from cardiopipe.checks.proposal import Roles
 from cardiopipe.checks.review import review_external
 from cardiopipe.checks.simulated import simulation_warning
-from cardiopipe.cohorts.conform import ROLES, read_cohort, without_absent_roles
+from cardiopipe.cohorts.conform import read_cohort, without_absent_roles
 from cardiopipe.cohorts.external import external_schema, refuse_other_external_units, without_own_patients
 from cardiopipe.cohorts.folds import plan_folds
 from cardiopipe.cohorts.inference import load_schema, save_schema
@@ -142,7 +142,7 @@ def _externals(
 
 def _check_external(file: Path, name: str, schema: Schema, own: Path | None) -> None:
     table = read_table(file, schema)
-    theirs = without_absent_roles(schema, table, (*ROLES, "episode"))
+    theirs = without_absent_roles(schema, table)
     try:
         cohort = read_cohort(table, theirs)
     except UserError as error:

@@ -15,13 +15,12 @@ from cardiopipe.cohorts.times import read_sites, read_times
 from cardiopipe.core.cohort import UNLABELLED, Cohort
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.records import Array
-from cardiopipe.core.schema import Column, Outcome, Schema
+from cardiopipe.core.schema import ROLES, Column, Outcome, Schema
 
 # This many unusable cells, if they outnumber the usable ones, are no slips of the pen.
 MANY_CELLS = 10
 # A feature that is missing in more of the rows than this is reported.
 MAX_MISSING_SHARE = 0.2
-ROLES = ("id", "group", "time", "site")
 
 log = logging.getLogger(__name__)
 

@@ -166,11 +166,7 @@ def _contradiction(schema: Schema) -> str | None:
         return "it has no features. List at least one."
     if schema.window:
         return "it has window, which only the pipeline sets. Remove it, and set prepare.window in the recipe."
-    roles = [
-        *schema.names,
-        schema.outcome.name,
-        *{schema.id, schema.group, schema.time, schema.site, schema.episode} - {None},
-    ]
+    roles = [*schema.names, schema.outcome.name, *set(schema.roles.values())]
     if twice := _repeat([name_key(name) for name in roles]):
         return f"'{twice}' is listed twice among the features, outcome, id, group, time and site. Keep one."
     if both := sorted(schema.left_out.keys() & schema.names):

@@ -5,6 +5,8 @@ from typing import Literal
 
 from cardiopipe.core.records import Record
 
+ROLES = ("id", "group", "time", "site", "episode")
+
 
 class Column(Record):
     """One feature, in the source's own name and unit."""
@@ -90,8 +92,12 @@ class Schema(Record):
         return tuple(column for column in self.features if not column.derived_from)
 
     @property
+    def roles(self) -> dict[str, str]:
+        """The column of each role that has one."""
+        return {role: name for role in ROLES if (name := getattr(self, role))}
+
+    @property
     def columns(self) -> list[str]:
         """The columns that a file needs for training: measured features, outcome and those with a role."""
-        roles = self.outcome.name, self.id, self.group, self.time, self.site, self.episode
-        names = [*(column.name for column in self.measured), *roles]
-        return [name for name in dict.fromkeys(names) if name is not None]
+        measured = (column.name for column in self.measured)
+        return list(dict.fromkeys([*measured, self.outcome.name, *self.roles.values()]))

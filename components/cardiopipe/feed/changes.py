@@ -17,7 +17,15 @@ from cardiopipe.core.errors import UserError
 from cardiopipe.core.records import Array
 from cardiopipe.core.schema import Schema
 from cardiopipe.feed.ledger import Ledger, Patient
-from cardiopipe.feed.rows import contents, id_key, row_keys, standard_outcomes, standard_rows, tokens
+from cardiopipe.feed.rows import (
+    contents,
+    id_key,
+    row_keys,
+    standard_outcomes,
+    standard_rows,
+    tokens,
+    with_blanks,
+)
 
 
 @dataclass(frozen=True)
@@ -71,9 +79,7 @@ def read_batch(path: Path, schema: Schema) -> Batch:
         places = {id_key(name): at for at, name in enumerate(names) if name and outcomes[at]}
         patients = [Patient(key, outcome=outcomes[at]) for key, at in places.items()]
         return Batch(len(frame), patients, np.array(list(places.values()), int), None, names.count(""))
-    if not find_columns(frame, [outcome.name]):
-        frame = frame.assign(**{outcome.name: np.nan})
-    rows = standard_rows(frame, schema)
+    rows = standard_rows(with_blanks(frame, outcome.name, schema.episode), schema)
     keys = row_keys(rows, schema)
     last: dict[str, Patient] = {}
     for patient in as_patients(rows, keys, schema):

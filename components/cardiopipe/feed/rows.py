@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from cardiopipe.cohorts.cells import distinct, spell, spell_ids, token
+from cardiopipe.cohorts.cells import distinct, find_columns, spell, spell_ids, token
 from cardiopipe.cohorts.conform import read_cells, read_labels, required_columns
 from cardiopipe.cohorts.keys import content_keys
 from cardiopipe.cohorts.numbers import read_numbers
@@ -18,7 +18,7 @@ from cardiopipe.core.schema import Outcome, Schema
 def standard_rows(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """The schema's columns: numbers as floats, the rest as text, and unusable cells empty."""
     given = required_columns(frame, schema.columns, schema)
-    rows = {name: as_text(given[name]) for name in (schema.id, schema.group, schema.site) if name}
+    rows = {name: as_text(given[name]) for role, name in schema.roles.items() if role != "time"}
     if schema.time:
         rows[schema.time] = standard_times(given[schema.time])
     rows[schema.outcome.name] = standard_outcomes(given[schema.outcome.name], schema.outcome)
@@ -26,6 +26,11 @@ def standard_rows(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
         codes = np.nan_to_num(cells, nan=-1).astype(int) if column.levels else None
         rows[column.name] = pd.Series(cells) if codes is None else _texts(codes, [*column.levels, ""])
     return pd.DataFrame(rows)
+
+
+def with_blanks(frame: pd.DataFrame, *optional: str | None) -> pd.DataFrame:
+    """With an empty column for each optional one that the table lacks."""
+    return frame.assign(**{name: np.nan for name in optional if name and not find_columns(frame, [name])})
 
 
 def values_of(rows: pd.DataFrame, schema: Schema) -> Array:

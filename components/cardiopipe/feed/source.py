@@ -11,6 +11,7 @@ from cardiopipe.core.findings import Finding
 from cardiopipe.core.params import PUBLIC_SOURCE, Study
 from cardiopipe.core.schema import Schema
 from cardiopipe.core.workspace import Workspace
+from cardiopipe.feed.rows import with_blanks
 
 
 def study_schema(workspace: Workspace, study: Study) -> Schema:
@@ -38,7 +39,7 @@ def read_source(
             "Put the table there, or correct `source` in params.yaml."
         )
     changed = known is not None and not is_published(known, source)
-    frame = read_table(source, schema)
+    frame = with_blanks(read_table(source, schema), schema.episode)
     if not changed:
         return frame, ()
     message = f"The file is not {schema.name} as published, so its scores are not that cohort's."

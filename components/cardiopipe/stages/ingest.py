@@ -5,8 +5,7 @@ import logging
 import pandas as pd
 
 from cardiopipe.bodynet.vitals import vital_places
-from cardiopipe.cohorts.cells import find_columns
-from cardiopipe.cohorts.conform import read_labels, required_columns
+from cardiopipe.cohorts.conform import read_labels, required_columns, without_absent_roles
 from cardiopipe.cohorts.external import external_schema
 from cardiopipe.cohorts.known import KNOWN
 from cardiopipe.cohorts.reading import read_table
@@ -60,9 +59,8 @@ def _read_external(context: Context, own: Schema, name: str) -> tuple[Schema, pd
         raise UserError(f"{folder} has several files named '{name}'. Keep one.")
     if named:
         table = read_table(named[0], own)
-        roles = {"id": own.id, "group": own.group, "time": own.time, "site": own.site, "episode": own.episode}
-        absent = [role for role, column in roles.items() if column and not find_columns(table, [column])]
-        return own.model_copy(update={"name": name, "title": "", "credit": ""} | dict.fromkeys(absent)), table
+        theirs = without_absent_roles(own, table)
+        return theirs.model_copy(update={"name": name, "title": "", "credit": ""}), table
     if name not in KNOWN:
         names = [*KNOWN, *(file.stem for file in files)]
         raise UserError(f"{unknown('external cohort', name, names)} Your own files go in {folder}.")
