@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cardiopipe.checks.sample_size import patients_needed
+from cardiopipe.checks.sample_size import too_small
 from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.findings import Finding
 from cardiopipe.core.schema import Schema
@@ -24,11 +24,7 @@ def narrowed(findings: Iterable[Finding], whole: Schema, used: Cohort) -> list[F
         )
 
     people = len(np.unique(labelled.groups))
-    if people < (needed := max(patients_needed(len(about.measured), float(labelled.labels.mean())))):
-        message = (
-            f"The cohort is too small: it has {people:,} patients, and the sample size criteria of Riley "
-            f"et al. (BMJ 2020) ask for {needed:,}. The risks may be unstable."
-        )
+    if message := too_small(about, people, float(labelled.labels.mean())):
         note("sample size", people, message)
     seen = ", ".join(column.name for column in about.measured)
     message = f"The model sees only {seen}. Set the recipe's prepare.network.other_features to add the rest."

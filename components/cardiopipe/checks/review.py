@@ -8,7 +8,7 @@ import pandas as pd
 from cardiopipe.checks import copies
 from cardiopipe.checks.leaks import GIVES_AWAY, find_leaks, leak_values
 from cardiopipe.checks.oddities import Note, odd_cells, odd_numbers
-from cardiopipe.checks.sample_size import patients_needed
+from cardiopipe.checks.sample_size import too_small
 from cardiopipe.checks.uci import match_uci
 from cardiopipe.cohorts.cells import find_columns
 from cardiopipe.cohorts.conform import MAX_MISSING_SHARE, read_column
@@ -159,14 +159,5 @@ def _size(cohort: Cohort) -> Iterator[Note]:
     patients = len(cohort) - (0 if by_chance else repeats)
     if schema.group:
         patients = min(patients, len(pd.unique(cohort.groups)))
-    parameters = max(
-        1, sum(max(len(column.levels) - 1, column.kind == "number") for column in schema.measured)
-    )
-    prevalence = float(cohort.labels.mean())
-    if 0 < prevalence < 1 and patients < (needed := max(patients_needed(parameters, prevalence))):
-        message = (
-            f"The cohort is too small for its {parameters} predictor parameters: it has {patients:,} "
-            f"patients, and the sample size criteria of Riley et al. (BMJ 2020) ask for {needed:,}, "
-            f"of whom {needed * prevalence:,.0f} would have the outcome. The risks may be unstable."
-        )
+    if message := too_small(schema, patients, float(cohort.labels.mean())):
         yield "sample size", None, patients, "kept", message

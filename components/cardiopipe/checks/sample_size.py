@@ -3,6 +3,8 @@
 from math import ceil, exp, log
 from typing import NamedTuple
 
+from cardiopipe.core.schema import Schema
+
 # The paper's advice where no earlier model suggests an R²: this share of the largest possible one.
 EXPLAINED = 0.15
 MARGIN = 0.05
@@ -35,4 +37,18 @@ def patients_needed(parameters: int, prevalence: float, r_squared: float | None 
         mean_error=ceil(for_error) if parameters <= MOST_PARAMETERS else 0,
         shrinkage=for_shrinkage(SHRINKAGE),
         optimism=for_shrinkage(expected / (expected + MARGIN * largest)),
+    )
+
+
+def too_small(schema: Schema, patients: int, prevalence: float) -> str | None:
+    """The finding, if there are fewer patients than any of the criteria asks for."""
+    parameters = max(
+        1, sum(max(len(column.levels) - 1, column.kind == "number") for column in schema.measured)
+    )
+    if not 0 < prevalence < 1 or patients >= (needed := max(patients_needed(parameters, prevalence))):
+        return None
+    return (
+        f"The cohort is too small for its {parameters} predictor parameters: it has {patients:,} "
+        f"patients, and the sample size criteria of Riley et al. (BMJ 2020) ask for {needed:,}, "
+        f"of whom {needed * prevalence:,.0f} would have the outcome. The risks may be unstable."
     )
