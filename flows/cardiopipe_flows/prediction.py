@@ -41,7 +41,7 @@ def predict_file(
         workspace = workspace or Workspace.find()
     root = workspace.root if workspace else None
     if masks:
-        _make_mask_folder(masks, workspace)
+        _check_mask_folder(masks, workspace)
     check_output(out, workspace, [file, Path(study)])
     model = load_model(study, root)
     if model.schema.simulated:
@@ -59,18 +59,22 @@ def predict_file(
     return scored
 
 
-def _make_mask_folder(masks: Path, workspace: Workspace | None) -> None:
+def _check_mask_folder(masks: Path, workspace: Workspace | None) -> None:
     kept = [workspace.root / name for name in KEPT] if workspace else []
     if masks.is_file() or any(masks.resolve().is_relative_to(path.resolve()) for path in kept):
         raise UserError(f"{masks} is a file, or one of the workspace's own folders. Give --masks another.")
-    masks.mkdir(parents=True, exist_ok=True)
 
 
 def _predict_scans(
     model: "ScanModel", file: Path, out: Path | None, explain: bool, masks: Path | None
 ) -> "DataFrame":
+    from cardiopipe.imaging.cohort import files_of
+    from cardiopipe.imaging.manifest import read_manifest
+
     if explain:
         raise UserError("--explain is for tables. For scans, --masks DIR shows what the EF was measured on.")
+    if out and out.exists():
+        check_output(out, None, [image for _, image in files_of(read_manifest(file, training=False))])
     scored = model.predict(file, masks=masks)
     write_csv(scored, out)
     for note in scored["note"][scored["note"].str.startswith("Line")]:

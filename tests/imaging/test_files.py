@@ -239,6 +239,12 @@ def test_a_packed_nifti_with_a_wrong_checksum_is_damaged(tmp_path):
         read_frames(path)
 
 
+@pytest.mark.parametrize("value", [2, 3])
+def test_a_mask_with_no_cavity_is_refused(value, tmp_path):
+    with pytest.raises(UserError, match="marks no cavity"):
+        read_masks(saved(CAVITY * np.uint8(value), tmp_path / "a.png"))
+
+
 def test_a_cine_with_frames_missing_is_damaged(tmp_path):
     scan = jpeg_dicom()
     scan.NumberOfFrames = 5

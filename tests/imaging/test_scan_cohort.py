@@ -1,19 +1,24 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
+from PIL import Image, ImageChops
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.params import SplitSettings
+from cardiopipe.core.scans import ScanSets
+from cardiopipe.core.workspace import Workspace
 from cardiopipe.imaging.cohort import read_scans
 from cardiopipe.imaging.exams import Clip, phases_of, plain_areas
 from cardiopipe.imaging.manifest import Entry, read_manifest
 from cardiopipe.imaging.phantom import phantom_clip, write_phantom
 from cardiopipe.imaging.plan import HELD_OUT, plan_hold_out
 from cardiopipe.imaging.review import review_scans
-from tests.planted import cohort_of
+from cardiopipe.stages.context import Context
+from cardiopipe.stages.scans import validate
+from tests.planted import cohort_of, params_for
 
 
 @pytest.fixture
@@ -57,12 +62,36 @@ def test_patients_who_share_a_frame_or_a_group_are_joined_and_reported(manifest,
     assert findings == {"put in one group": 2, "not scored": 1, "scored from that view": 1}
 
 
+def test_a_shared_frame_links_patients_whose_screens_are_cropped_differently(manifest, tmp_path):
+    for file in tmp_path.glob("*/phantom-*.png"):
+        Image.fromarray(np.pad(np.asarray(Image.open(file)), 30)).save(file)
+    shutil.copy(tmp_path / "images/phantom-001_2CH_ED.png", tmp_path / "images/phantom-003_2CH_ED.png")
+    wider = Image.open(file := tmp_path / "images/phantom-003_2CH_ES.png")
+    ImageChops.lighter(wider, ImageChops.offset(wider, 9, 9)).save(file)
+    scans = read(manifest)
+    assert not np.array_equal(scans.frames[0, 0, 0], scans.frames[2, 0, 0])
+    assert (scans.groups == scans.groups[0]).tolist() == [True, False, True, False, False]
+
+
+def test_an_external_patient_of_any_of_the_linked_groups_is_left_out(manifest, tmp_path):
+    shutil.copy(tmp_path / "images/phantom-001_2CH_ED.png", tmp_path / "images/phantom-003_2CH_ED.png")
+    other = write_phantom(tmp_path / "other", 5, seed=1)
+    for file, prefix in ((manifest, "own"), (other, "other")):
+        table = pd.read_csv(file)
+        groups = table.patient.map({"phantom-001": "a", "phantom-003": "b"})
+        table.assign(patient=prefix + table.patient, group=groups).to_csv(file, index=False)
+    context = Context(Workspace(tmp_path), params_for("echo"), "s", "ingest")
+    context.write(ScanSets(own=read(manifest), external={"other": read(other)}))
+    validate.run(replace(context, stage="validate"))
+    assert context.read("validate", ScanSets).external["other"].rows.tolist() == [5, 13, 17]
+
+
 @pytest.mark.parametrize("outlined", [False, True])
 def test_a_clips_phases_are_found_without_a_unet(outlined):
     frames, masks = (
         np.roll(part, 3, axis=0) for part in phantom_clip(np.random.default_rng(0), 60, 0, frames=16)
     )
-    clip = Clip(Entry(2, 0, None, None, None), None, frames, masks if outlined else None)
+    clip = Clip(Entry(2, 0, None, None, None), None, frames, masks if outlined else None, None)
     assert [frame for _, frame in phases_of([clip], plain_areas)] == pytest.approx([3, 11], abs=1)
 
 

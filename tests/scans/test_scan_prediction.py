@@ -10,6 +10,7 @@ from cardiopipe.core.feed import MonitorSettings
 from cardiopipe.imaging.phantom import phantom_clip, write_phantom
 from cardiopipe.monitoring.batches import judge_file
 from cardiopipe.registry.export import export_model
+from cardiopipe_flows.prediction import predict_file
 
 
 @pytest.fixture
@@ -127,6 +128,14 @@ def test_masks_never_overwrite_images_or_drawn_masks(model, manifest, folder):
     with pytest.raises(UserError, match="no predicted mask"):
         model.predict(manifest, masks=manifest.parent / folder)
     assert {file: file.read_bytes() for file in manifest.parent.rglob("*.png")} == before
+
+
+def test_the_scores_never_overwrite_an_image(model, manifest, tmp_path):
+    export_model(model, tmp_path / "model.zip")
+    image = manifest.parent / pd.read_csv(manifest).image[0]
+    with pytest.raises(UserError, match="is an input"):
+        predict_file(str(tmp_path / "model.zip"), manifest, image)
+    assert Image.open(image).format == "PNG"
 
 
 def test_images_of_one_name_keep_their_folders_and_earlier_masks_are_replaced(model, manifest, tmp_path):

@@ -1,7 +1,6 @@
 """A manifest's patients, for training."""
 
 from collections.abc import Iterable
-from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.records import Array
-from cardiopipe.core.scans import Scans
+from cardiopipe.core.scans import PHASES, Scans
 from cardiopipe.imaging.exams import blank_scans, fill, phases_of, plain_areas, read_views
 from cardiopipe.imaging.manifest import Exam
 
@@ -57,14 +56,12 @@ def files_of(exams: Iterable[Exam]) -> list[tuple[int, Path]]:
 
 def frame_hashes(scans: Scans) -> tuple[Array, Array]:
     """Each frame's patient, and a hash of its pixels."""
-    patients, frames = np.nonzero(scans.present)[0], scans.frames[scans.present]
-    hashes = b"".join(blake2b(frame, digest_size=8).digest() for view in frames for frame in view)
-    return patients.repeat(frames.shape[1]), np.frombuffer(hashes, "<u8")
+    return np.nonzero(scans.present)[0].repeat(len(PHASES)), scans.hashes[scans.present].ravel()
 
 
 def _linked(scans: Scans) -> Array:
     """Groups that share a frame become one, under the least of their hashes."""
-    groups, owners = np.unique(scans.groups, return_inverse=True)
+    groups, owners = np.unique(scans.given_groups, return_inverse=True)
     patients, hashes = frame_hashes(scans)
     _, first, same = np.unique(hashes, return_index=True, return_inverse=True)
     links = owners[patients], owners[patients[first[same]]]

@@ -12,7 +12,7 @@ from scipy.ndimage import uniform_filter1d
 from cardiopipe.cohorts.keys import cell_keys
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.records import Array
-from cardiopipe.core.scans import CAVITY, PHASES, SIDE, VIEWS, Scans
+from cardiopipe.core.scans import CAVITY, PHASES, SIDE, VIEWS, Scans, hash_frames
 from cardiopipe.imaging.files import read_frames, read_masks
 from cardiopipe.imaging.fuzzy_cmeans import fuzzy_cmeans
 from cardiopipe.imaging.manifest import Entry, Exam
@@ -30,6 +30,7 @@ class Clip:
     sector: Sector
     frames: Array
     masks: Array | None
+    hashes: Array
 
 
 # A measure of the cavity in each frame of a clip.
@@ -55,6 +56,7 @@ def read_views(exam: Exam, manifest: Path) -> tuple[dict[int, list[Clip]], list[
                     sector,
                     sector.standard(frames),
                     None if masks is None else sector.standard_masks(masks),
+                    hash_frames(frames),
                 )
                 for entry, sector, (frames, masks) in zip(entries, sectors, files, strict=True)
             ]
@@ -111,13 +113,16 @@ def phases_of(clips: list[Clip], areas: Areas) -> list[tuple[Clip, int]]:
 def blank_scans(exams: list[Exam]) -> Scans:
     ids, shape = [exam.patient for exam in exams], (len(exams), len(VIEWS))
     keys = cell_keys(pd.Series(ids), np.zeros(len(exams), np.uint64))
+    groups = cell_keys(pd.Series([exam.group or "" for exam in exams]), keys)
     return Scans(
         rows=np.array([exam.row for exam in exams]),
         keys=keys,
-        groups=cell_keys(pd.Series([exam.group or "" for exam in exams]), keys),
+        given_groups=groups,
+        groups=groups,
         ef=np.array([exam.ef for exam in exams]),
         frames=np.zeros((*shape, len(PHASES), SIDE, SIDE), np.uint8),
         masks=np.zeros((*shape, len(PHASES), SIDE, SIDE), np.uint8),
+        hashes=np.zeros((*shape, len(PHASES)), np.uint64),
         present=np.zeros(shape, bool),
         outlined=np.zeros(shape, bool),
     )
@@ -127,6 +132,7 @@ def fill(scans: Scans, patient: int, view: int, phases: list[tuple[Clip, int]]) 
     scans.present[patient, view] = True
     for phase, (clip, frame) in enumerate(phases):
         scans.frames[patient, view, phase] = clip.frames[frame]
+        scans.hashes[patient, view, phase] = clip.hashes[frame]
         if clip.masks is not None:
             scans.masks[patient, view, phase] = clip.masks[frame]
     scans.outlined[patient, view] = (scans.masks[patient, view] == CAVITY).any(axis=(1, 2)).all()

@@ -44,7 +44,7 @@ def read_frames(path: Path) -> Array:
 
 
 def read_masks(path: Path) -> Array:
-    """Classes as uint8, frames × height × width. A mask with one other value than 0 marks the cavity."""
+    """Classes as uint8, frames × height × width. In a black and white mask, white is the cavity."""
     path = Path(path)
     masks = _read(path, _colour_codes, as_mask=True)
     values = np.unique(masks)
@@ -52,6 +52,8 @@ def read_masks(path: Path) -> Array:
         if len(values) != 2 or values[0] != 0:
             raise UserError(f"The values in {path.name} are not those of a mask. {MASK_RULE}")
         masks = (masks > 0) * np.uint8(CAVITY)
+    elif values.any() and CAVITY not in values:
+        raise UserError(f"The mask {path.name} marks no cavity. {MASK_RULE}")
     if masks[:, [0, 0, -1, -1], [0, -1, 0, -1]].all():
         raise UserError(f"The background of the mask {path.name} is not 0. {MASK_RULE}")
     return masks.astype(np.uint8, copy=False)

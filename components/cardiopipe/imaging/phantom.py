@@ -10,7 +10,7 @@ from PIL import Image
 
 from cardiopipe.cohorts.keys import cell_keys
 from cardiopipe.core.records import Array
-from cardiopipe.core.scans import ATRIUM, CAVITY, PHASES, SIDE, VIEWS, WALL, Scans
+from cardiopipe.core.scans import ATRIUM, CAVITY, PHASES, SIDE, VIEWS, WALL, Scans, hash_frames
 from cardiopipe.imaging.files import write_mask
 
 EF_RANGE = (15, 75)
@@ -79,10 +79,12 @@ def phantom_scans(patients: int = 120, seed: int = 0, speckle: bool = True) -> S
     scans = Scans(
         rows=np.arange(patients, dtype=np.int64) * len(VIEWS) * len(PHASES) + 1,
         keys=keys,
+        given_groups=keys.copy(),
         groups=keys.copy(),
         ef=np.array(efs),
         frames=frames,
         masks=masks,
+        hashes=hash_frames(frames.reshape(-1, SIDE, SIDE)).reshape(frames.shape[:3]),
         present=whole,
         outlined=whole.copy(),
     )

@@ -19,8 +19,9 @@ def run(context: Context) -> None:
     for name, scans in sets.external.items():
         suites.append(review_scans(name, scans))
         patients, hashes = frame_hashes(scans)
-        shared = np.isin(scans.keys, sets.own.keys) | np.isin(scans.groups, sets.own.groups)
+        shared = np.isin(scans.keys, sets.own.keys) | np.isin(scans.given_groups, sets.own.given_groups)
         shared[patients[np.isin(hashes, frame_hashes(sets.own)[1])]] = True
+        shared = np.isin(scans.groups, scans.groups[shared])
         if not shared.all():
             external[name] = scans.take(~shared)
         if count := int(shared.sum()):
