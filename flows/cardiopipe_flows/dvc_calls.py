@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from cardiopipe.core.errors import UserError
+from cardiopipe.core.errors import WAS_KILLED, UserError
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.stages.__main__ import USER_ERROR_PREFIX, USER_ERROR_STATUS
 from cardiopipe_flows.leash import Leash
@@ -121,7 +121,7 @@ def _failure(stage: str, output: str) -> Exception:
     if BLOCKED in output:
         return UserError(BUSY)
     if status in KILLED:
-        return StageError(f"{stage} was killed, most likely for lack of memory. Free some, and run again.")
+        return StageError(f"{stage} {WAS_KILLED}")
     return StageError(f"{stage} crashed. Its last output:\n{output.partition(FOOTER)[0].rstrip()}")
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+WAS_KILLED = "was killed, most likely for lack of memory. Free some, and run again."
 FREE_SPACE = "Free some space, and run the command again."
 GIVE_ACCESS = "Give your user access to it, and run the command again."
 # Safetensors, Arrow, SQLite and DVC each report these in an error of their own, but keep the words.

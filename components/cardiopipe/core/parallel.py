@@ -5,11 +5,14 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from multiprocessing import get_context, parent_process
 from threading import Thread
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
+
+from cardiopipe.core.errors import WAS_KILLED, UserError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -30,9 +33,16 @@ def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job], *, serial: 
         if sys.platform == "linux" and not serial and parent_process() is None:
             workers = min(len(os.sched_getaffinity(0)), len(jobs), MOST_WORKERS)
             if workers > 1:
-                with ProcessPoolExecutor(workers, get_context("fork"), _inherit, (work, jobs)) as pool:
-                    return list(pool.map(_run, range(len(jobs))))
+                return _in_workers(work, jobs, workers)
         return [work(job) for job in jobs]
+
+
+def _in_workers(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int) -> list[Result]:
+    try:
+        with ProcessPoolExecutor(workers, get_context("fork"), _inherit, (work, jobs)) as pool:
+            return list(pool.map(_run, range(len(jobs))))
+    except BrokenProcessPool:
+        raise UserError(f"A worker {WAS_KILLED}") from None
 
 
 def _inherit(work: Any, jobs: Any) -> None:
