@@ -11,7 +11,7 @@ import pytest
 import cardiopipe
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.release import GateSettings
-from cardiopipe.registry.bundle import Model
+from cardiopipe.registry.bundle import Model, write_bundle
 from cardiopipe.registry.choices import promote, roll_back
 from cardiopipe.registry.gate import champion_risks, submit
 from cardiopipe.registry.manifest import Reference
@@ -149,6 +149,41 @@ def test_the_champion_is_judged_only_on_rows_that_it_did_not_train_on(model):
     cohort = new.model_copy(update={"values": recoded, "about": about, "keys": keys, "groups": keys})
     risks = champion_risks(model.folder, Reference(cohort=cohort, risk=np.zeros(40)))
     np.testing.assert_array_equal(risks, [*model.reference_risk[:20], *model.risk(values[20:])])
+
+
+def later_rows(model, copies):
+    """The model's rows, and then new rows of the same groups, which have other values and outcomes."""
+    old = model.reference
+    rows = np.tile(np.arange(len(old)), 1 + copies)
+    others = np.append(np.arange(len(old)), np.random.default_rng(0).permutation(rows[len(old) :]))
+    later = np.arange(len(rows)) >= len(old)
+    cohort = old.take(others)
+    changes = {"values": cohort.values + 0.5 * later[:, None] * np.eye(9)[2], "groups": old.groups[rows]}
+    return cohort.model_copy(update=changes | {"keys": cohort.keys + later}), others
+
+
+@pytest.mark.parametrize(("noise", "promoted"), [(0, True), (1.5, False)])
+def test_new_rows_of_known_groups_do_not_count_against_the_champion(
+    registry, model, variant, noise, promoted
+):
+    cohort, others = later_rows(model, copies=2)
+    challenger = Reference(cohort=cohort, risk=Model.open(folder := variant(noise)).reference_risk[others])
+    risks = champion_risks(model.folder, challenger)
+    np.testing.assert_array_equal(risks, [*model.reference_risk, *[np.nan] * 600])
+    write_bundle(folder, model.predictor.model, challenger, {"roc_auc": 0.8, "roc_auc_low": 0.7}, {})
+    submit(registry, model.folder, GATE)
+    receipt = submit(registry, folder, GATE)
+    assert (receipt.promoted, "On rows that neither trained on" in receipt.reason) == (promoted, True)
+
+
+def test_with_too_few_fair_rows_the_champion_stays(registry, model, tmp_path):
+    cohort, others = later_rows(model, copies=1)
+    challenger = Reference(cohort=cohort.take(np.arange(200, 600)), risk=model.reference_risk[others][200:])
+    metrics = {"roc_auc": 0.8, "roc_auc_low": 0.7}
+    write_bundle(tmp_path / "bundle", model.predictor.model, challenger, metrics, {})
+    submit(registry, model.folder, GATE)
+    receipt = submit(registry, tmp_path / "bundle", GATE)
+    assert (receipt.champion, "fair comparison" in receipt.reason) == (1, True)
 
 
 def test_a_champion_that_needs_a_dropped_column_gives_way(model):

@@ -24,6 +24,9 @@ from cardiopipe.core.workspace import Workspace
 from cardiopipe.features.menus import Encoders
 from cardiopipe.monitoring.drift import Monitor
 from cardiopipe.registry.bundle import Model
+from cardiopipe.registry.gate import champion_risks
+from cardiopipe.registry.manifest import REFERENCE, Reference
+from cardiopipe.search.winners import Winners
 from cardiopipe.serving.description import openapi, page
 from cardiopipe.serving.scorer import Scorer
 from cardiopipe.stages import dispatch
@@ -108,6 +111,20 @@ def test_a_critical_patient_who_lacks_a_vital_still_raises_the_alert(study):
     ]
 
 
+def test_a_gap_in_a_vital_is_scored_and_explained_as_it_is_served(study):
+    model, winners = Model.open(study.folder() / "bundle"), study.read("train", Winners)
+    arrived, plan = study.read("prepare", Cohorts).arrived, study.read("split", FoldPlan)
+    row = np.flatnonzero((np.isnan(arrived.values) == [True, False, False]).all(axis=1))[0]
+    fold = plan.folds[row]
+    quantiles = np.nanquantile(arrived.values[plan.folds != fold, 0], (np.arange(20) + 0.5) / 20)
+    whole = np.column_stack([quantiles, np.tile(arrived.values[row, 1:], (20, 1))])
+    assert model.reference_risk[row] == pytest.approx(winners.folds[fold].served.risk(whole).mean(), abs=1e-5)
+
+    patient = pd.DataFrame([{"hr": None, "rr": 65, "spo2": 86}])
+    explained = model.explain(patient).sum(axis=1) + model.typical_risk
+    assert explained[0] == pytest.approx(model.predict(patient)["risk"][0], abs=1e-5)
+
+
 def test_prediction_does_not_import_lightning(study):
     script = (
         "import pathlib, sys, numpy; from cardiopipe.registry.bundle import Model;"
@@ -181,8 +198,21 @@ def test_a_series_is_scored_by_window_and_split_by_person(tmp_path):
     windows = context.read("prepare", Cohorts).own
     risk = model.predict(table)["risk"].to_numpy()
     np.testing.assert_allclose(risk[windows.rows - 1], model.risk(windows.values), atol=1e-5)
+    lapse = table.assign(**{name: table[name].mask(table["minute"] == 90) for name in ("hr", "spo2")})
+    assert model.predict(lapse)["risk"].notna().all()
     for text in (page(model, "s"), json.dumps(openapi(model, "s", guarded=False))):
         assert "windows of up to 5 readings of one person. The service scores each reading alone" in text
+
+
+def test_the_gate_gives_the_champion_the_windows_that_reached_the_challenger(tmp_path):
+    table, settings = monitored(70), params(LOSSY, prepare={"window": 5}, **BRIEF)
+    old = run_stages(tmp_path / "old", settings, cohort_from(table[table["person_id"] < 540]))
+    new = run_stages(tmp_path / "new", settings, cohort_from(table))
+    champion, arrived = Model.open(old.folder() / "bundle"), new.read("prepare", Cohorts).arrived
+    risks = champion_risks(champion.folder, Reference.load(new.folder() / "bundle" / REFERENCE))
+    strangers = table["person_id"].to_numpy()[arrived.rows - 1] >= 540
+    np.testing.assert_array_equal(risks[strangers], champion.risk(arrived.values[strangers]))
+    assert sorted(risks[~strangers]) == sorted(champion.reference_risk)
 
 
 def test_readings_without_a_time_are_scored_one_by_one_and_split_by_person(tmp_path):
@@ -202,7 +232,6 @@ def test_an_external_series_is_scored_as_predict_would_and_loses_nothing(tmp_pat
         dispatch.run(context := replace(context, stage=stage))
     model = Model.open(context.folder() / "bundle")
     windows = recent_values(there, there[model.schema.names].to_numpy(), model.schema)
-    risk, whole = model.risk(windows), ~np.isnan(windows).any(axis=1)
-    np.testing.assert_allclose(model.predict(there)["risk"][whole], risk[whole], atol=1e-5)
+    np.testing.assert_allclose(model.predict(there)["risk"], risk := model.risk(windows), atol=1e-5)
     metrics = json.loads((context.reports / "metrics.json").read_text())
     assert metrics["external_there_roc_auc"] == pytest.approx(roc_auc_score(there["ill"], risk), abs=1e-3)

@@ -81,6 +81,17 @@ class RiskModel(Record):
     boosted: Boosted
     blend: Blend
     threshold: float
+    # From `stand_ins_of`. A row that lacks a vital sign gets its mean risk over these.
+    stand_ins: Array | None = None
 
     def risk(self, values: Array) -> Array:
+        risk = self._plain_risk(values)
+        if self.stand_ins is not None:
+            gaps = np.isnan(values) & ~np.isnan(self.stand_ins[0])
+            if (lacking := gaps.any(axis=1)).any():
+                filled = (np.where(gaps[lacking], each, values[lacking]) for each in self.stand_ins)
+                risk[lacking] = np.mean(list(map(self._plain_risk, filled)), axis=0)
+        return risk
+
+    def _plain_risk(self, values: Array) -> Array:
         return sigmoid(self.blend.logits(vars(self), values))

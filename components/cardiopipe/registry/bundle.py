@@ -7,16 +7,12 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
-from cardiopipe.core.cohort import Cohort
 from cardiopipe.core.records import Array, Record
 from cardiopipe.core.schema import Schema
 from cardiopipe.features.derived import complete
 from cardiopipe.models.blend import RiskModel
 from cardiopipe.registry.explanation import contributions, in_words
-from cardiopipe.registry.manifest import (
-    MODEL,
-    Reference,
-)
+from cardiopipe.registry.manifest import MODEL, Reference
 from cardiopipe.registry.spans import Span
 from cardiopipe.registry.stored import Stored, seal_bundle
 
@@ -27,7 +23,6 @@ if TYPE_CHECKING:
 
 # Rows scored at a time, which bounds the memory that a large file needs.
 BLOCK = 65_536
-STAND_INS = 20
 
 
 class Predictor(Record):
@@ -35,8 +30,6 @@ class Predictor(Record):
     model: RiskModel
     # One for each measured feature.
     spans: tuple[Span, ...]
-    # Values that a missing vital sign could have had: STAND_INS × measured features, and NaN for the others.
-    stand_ins: Array | None = None
 
 
 class Scores(NamedTuple):
@@ -71,13 +64,12 @@ class Model(Stored[Predictor]):
         return risk
 
     def score(self, patients: "Patients", *, explain: bool = False) -> Scores:
-        issued = (patients.states == 0).sum(axis=1) / patients.states.shape[1] >= self.settings.min_usable
+        from cardiopipe.registry.patients import MISSING, USABLE
+
+        # In a time series, the earlier readings of a window can make up for a gap in the last.
+        usable = (patients.states == USABLE) | ((patients.states == MISSING) & ~np.isnan(patients.values))
+        issued = usable.sum(axis=1) / usable.shape[1] >= self.settings.min_usable
         risk = self.risk(patients.values)
-        if (stand_ins := self.predictor.stand_ins) is not None:
-            gaps = np.isnan(patients.values) & ~np.isnan(stand_ins[0])
-            if (lacking := gaps.any(axis=1)).any():
-                filled = (np.where(gaps[lacking], each, patients.values[lacking]) for each in stand_ins)
-                risk[lacking] = np.mean([self.risk(values) for values in filled], axis=0)
         risk[~issued] = np.nan
         prediction = np.heaviside(risk - self.predictor.model.threshold, 1)
         if not explain:
@@ -138,15 +130,5 @@ def write_bundle(
 ) -> None:
     cohort = reference.cohort
     spans = tuple(map(Span.of, cohort.about.measured, cohort.values.T))
-    predictor = Predictor(about=cohort.about, model=model, spans=spans, stand_ins=_stand_ins(cohort))
+    predictor = Predictor(about=cohort.about, model=model, spans=spans)
     seal_bundle(folder, {MODEL: predictor}, reference, metrics, lineage)
-
-
-def _stand_ins(cohort: Cohort) -> Array | None:
-    """Each vital sign's quantiles, in an order of its own, so that two gaps are filled independently."""
-    stand_ins, rng = np.full((STAND_INS, len(cohort.about.measured)), np.nan), np.random.default_rng(0)
-    for place, column in enumerate(cohort.about.measured):
-        if column.vital:
-            shares = (rng.permutation(STAND_INS) + 0.5) / STAND_INS
-            stand_ins[:, place] = np.nanquantile(cohort.values[:, place], shares)
-    return None if np.isnan(stand_ins).all() else stand_ins

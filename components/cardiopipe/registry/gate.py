@@ -10,12 +10,14 @@ from cardiopipe.core.cohort import whole_rows
 from cardiopipe.core.records import Array, Record
 from cardiopipe.core.release import GateSettings
 from cardiopipe.core.scans import Scans
+from cardiopipe.core.schema import Schema
 from cardiopipe.registry.manifest import METRICS, REFERENCE, Manifest, Reference, is_intact
 from cardiopipe.registry.margins import compare
 from cardiopipe.registry.opening import open_bundle
 from cardiopipe.registry.store import Promotion, Registry
 from cardiopipe.registry.stored import HELD_OUT_SCANS, SCAN_MODEL
 
+# The least share of the smaller model's scored rows on which the two can be compared.
 FAIR_SHARE = 0.5
 
 
@@ -94,13 +96,13 @@ def _against(
         return Decision(
             True, "It beats chance, and the champion was trained on other columns, groups or outcomes."
         )
-    # A study of scans scores its hold-out alone, and the champion may have been trained on some of that.
     fair = np.isfinite(challenger.risk) & np.isfinite(theirs)
-    cohort = challenger.cohort.take(fair)
-    if len(np.unique(cohort.labels)) < 2 or fair.sum() < FAIR_SHARE * np.isfinite(challenger.risk).sum():
+    cohort, former = challenger.cohort.take(fair), Reference.load(registry.path(champion.version) / REFERENCE)
+    scored = min(np.isfinite(each.risk).sum() for each in (challenger, former))
+    if len(np.unique(cohort.labels)) < 2 or fair.sum() < FAIR_SHARE * scored:
         command = f"cardiopipe promote {registry.folder.name} {version}"
         return Decision(
-            False, f"Too much of its hold-out trained {rival} for a fair comparison. `{command}` promotes it."
+            False, f"Too many of its patients trained {rival} for a fair comparison. `{command}` promotes it."
         )
     checks = compare(cohort.labels, cohort.groups, challenger.risk[fair], theirs[fair], settings)
     if failed := " and ".join(check.quality for check in checks if not check.passed):
@@ -113,37 +115,32 @@ def _against(
 def champion_risks(folder: Path, challenger: Reference, bundle: Path | None = None) -> Array | None:
     """The champion's risks for the challenger's rows, each from a model that never trained on that patient.
 
-    NaN where it has no such model. `bundle` is the challenger's.
+    NaN where it has no such risk: for a new row of a group that it knows, or a scan outside its hold-out.
+    `bundle` is the challenger's.
     None if the champion has another outcome or grouping, or needs a column that the cohort has lost:
     once a leak is mended, the scores that it inflated must not keep their model in place.
     """
     Manifest.verified(folder)
     old, new = Reference.load(folder / REFERENCE), challenger.cohort
     before, now = old.cohort.about, new.about
-    columns = {column.name: (i, column) for i, column in enumerate(now.measured)}
+    kinds = {column.name: column.kind for column in now.measured}
     questions = {(each.outcome.name, each.outcome.positive, each.group) for each in (before, now)}
-    if len(questions) > 1 or any(
-        column.name not in columns or columns[column.name][1].kind != column.kind
-        for column in before.measured
-    ):
+    if len(questions) > 1 or any(kinds.get(column.name) != column.kind for column in before.measured):
         return None
 
-    values = new.values[:, [columns[column.name][0] for column in before.measured]]
-    for cells, column in zip(values.T, before.measured, strict=True):
-        if column.kind == "category":
-            levels = columns[column.name][1].levels
-            codes = [column.levels.index(level) if level in column.levels else np.nan for level in levels]
-            cells[:] = np.append(codes, np.nan)[np.nan_to_num(cells, nan=len(codes)).astype(int)]
-
-    # A row that the champion knows by its contents, or else by its id or group, takes its out-of-fold risk.
-    risk, unseen = np.full(len(new), np.nan), np.ones(len(new), bool)
+    # A row that the champion knows by its contents, or else by its id, takes its out-of-fold risk.
+    values, risk = _recoded(new.values, now, before), np.full(len(new), np.nan)
+    unseen = np.ones(len(new), bool)
     # Windows of two people's time series are often equal by chance.
     known = [] if now.window else [(whole_rows(old.cohort.values[:, : values.shape[1]]), whole_rows(values))]
-    for theirs, ours in (*known, (old.cohort.keys, new.keys), (old.cohort.groups, new.groups)):
+    for theirs, ours in (*known, (old.cohort.keys, new.keys)):
         order = np.argsort(theirs, kind="stable")
         match = order[np.minimum(np.searchsorted(theirs, ours, sorter=order), len(order) - 1)]
         found = unseen & (theirs[match] == ours)
         risk[found], unseen[found] = old.risk[match[found]], False
+    unseen &= ~np.isin(new.groups, old.cohort.groups)
+    if challenger.scored_values is not None:
+        values = _recoded(challenger.scored_values, now, before)
     scored = np.isfinite(challenger.risk)
     if (wanted := unseen & scored).any():
         champion: Any = open_bundle(folder)
@@ -152,3 +149,15 @@ def champion_risks(folder: Path, challenger: Reference, bundle: Path | None = No
         else:
             risk[wanted] = champion.risk(values[wanted])
     return risk
+
+
+def _recoded(values: Array, now: Schema, before: Schema) -> Array:
+    """In the earlier schema's columns and levels."""
+    columns = {column.name: (i, column) for i, column in enumerate(now.measured)}
+    values = values[:, [columns[column.name][0] for column in before.measured]]
+    for cells, column in zip(values.T, before.measured, strict=True):
+        if column.kind == "category":
+            levels = columns[column.name][1].levels
+            codes = [column.levels.index(level) if level in column.levels else np.nan for level in levels]
+            cells[:] = np.append(codes, np.nan)[np.nan_to_num(cells, nan=len(codes)).astype(int)]
+    return values

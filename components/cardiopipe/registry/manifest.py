@@ -32,6 +32,8 @@ class Reference(Record):
 
     cohort: Cohort
     risk: Array
+    # The values that gave those risks, where a network's losses or a series' windows made them differ.
+    scored_values: Array | None = None
 
 
 class Manifest(Record):

@@ -10,6 +10,7 @@ from cardiopipe.core.evidence import LearningCurve
 from cardiopipe.core.parallel import parallel_map
 from cardiopipe.core.recipe import Step, TrainSettings
 from cardiopipe.features.menus import Menus
+from cardiopipe.features.stand_ins import stand_ins_of
 from cardiopipe.models.baselines import Boosted, Logistic
 from cardiopipe.models.blend import Part, RiskModel
 from cardiopipe.models.fitted import FittedNetwork
@@ -82,6 +83,7 @@ def refit(
             boosted=boosted[own],
             blend=blend,
             threshold=prevalence if settings.threshold == "prevalence" else settings.threshold,
+            stand_ins=stand_ins_of(cohort, plan.sets[own].rows),
         )
         pairs = tuple(
             StepPair(

@@ -25,19 +25,19 @@ def run(context: Context) -> None:
     fitted = read_menus(context), context.read("tune", Tuning), context.read("train", Winners)
     arrived = cohort if cohorts.received is None else cohorts.arrived.labelled()
     results = Results(arrived, context.read("split", FoldPlan), *fitted, measured=cohort)
-    evidence, network = _evidence(context, results, cohorts), None
+    evidence, network, scored_values = _evidence(context, results, cohorts), None, None
     if settings.network or settings.window:
         from cardiopipe.stages.sensed_evidence import SensedStudy
 
         sensed = SensedStudy(context, results, cohorts)
         evidence, findings, cohort = sensed.evidence(evidence), sensed.findings(findings), sensed.reference
-        network = sensed.network(evidence.predictions)
+        network, scored_values = sensed.network(evidence.predictions), arrived.values
     scores = score_study(evidence, resamples=context.recipe.evaluate.resamples)
     context.write(scores)
     min_usable = context.params.predict.min_usable
     material = Material(evidence, scores, cohorts, findings, context.recipe, min_usable, network)
     write_report(context.reports, material)
-    reference = Reference(cohort=cohort, risk=evidence.predictions.risk)
+    reference = Reference(cohort=cohort, risk=evidence.predictions.risk, scored_values=scored_values)
     write_bundle(
         context.folder() / "bundle", results.winners.final.served, reference, scores.flat(), evidence.lineage
     )
