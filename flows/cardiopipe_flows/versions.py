@@ -40,5 +40,5 @@ def _version(registry: Registry, version: int) -> tuple[str, ...]:
         f"{datetime.fromtimestamp((folder / MANIFEST).stat().st_mtime, UTC):{TIME}}",
         f"{patients:,}" + f" in {len(cohort):,} rows" * (patients != len(cohort)),
         f"{metrics['roc_auc']:.3f} ({metrics['roc_auc_low']:.3f}-{metrics['roc_auc_high']:.3f})",
-        *(manifest.lineage[name][:SHOWN_DIGITS] for name in ("data", "parameters")),
+        *(manifest.lineage.get(name, "")[:SHOWN_DIGITS] for name in ("data", "parameters")),
     )

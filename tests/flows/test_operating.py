@@ -15,7 +15,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.flows.operated import operated, survivors, until
-from tests.flows.support import change_params, make_toy, refusal
+from tests.flows.support import call, change_params, make_toy, refusal
 from tests.flows.toy.stage import ODD_TEXT
 
 pytestmark = pytest.mark.slow
@@ -58,13 +58,13 @@ def browser(address):
 
 
 @contextmanager
-def hanging_run(up):
+def hanging_run(up, budget=999):
     """Yields a run whose stage hangs, and the processes that it has started."""
     before = set(psutil.Process(up.process.pid).children(recursive=True))
     switch = up.toy.root / "TOY_TUNE"
     switch.write_text("hang")
     try:
-        run = up.api.start("train", studies=["statlog"], budget=999)
+        run = up.api.start("train", studies=["statlog"], budget=budget)
         until(lambda: "hanging" in up.api.logs(run))
         family = list(set(psutil.Process(up.process.pid).children(recursive=True)) - before)
         assert ["sleep", "600"] in [process.cmdline() for process in family]
@@ -189,6 +189,15 @@ def test_a_cancelled_run_leaves_no_process(up):
         assert up.api.ending(run)["type"] == "CANCELLED"
         assert survivors(family) == []
     until(lambda: "Running" not in up.api.tasks(run).values(), 60)
+
+
+def test_dvc_leaves_alone_what_a_run_from_the_ui_is_running(up):
+    change_params(up.toy, lambda params: params["recipes"]["gan"]["tune"].update(trials=78))
+    with hanging_run(up, budget=None) as (run, family):
+        assert "is busy" in call(up.toy.root, "dvc", "repro", "register@statlog", status=255).stderr
+        next(each for each in family if each.cmdline() == ["sleep", "600"]).kill()
+        up.api.complete(run)
+    assert json.loads((up.toy.reports("statlog") / "metrics.json").read_text())["patients"] == 78
 
 
 def test_other_sites_cannot_call_it(up):

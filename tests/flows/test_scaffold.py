@@ -28,6 +28,8 @@ def test_a_new_workspace_holds_the_real_pipeline_and_hides_patients_from_git(tmp
     for name in ("data/a.csv", "data/public/a.csv", "reports/a/b", "registry/a/b", "artifacts/a/b"):
         (workspace.root / name).parent.mkdir(parents=True, exist_ok=True)
         (workspace.root / name).touch()
+    for ending in ("csv", "TSV", "xls", "XLSX", "ods", "parquet", "DAT", "data", "txt"):
+        (workspace.root / f"patients.{ending}").touch()
     assert files_for_git(workspace) == {*scaffold.FILES, scaffold.CODE_LINK}
 
 
