@@ -73,6 +73,18 @@ def test_a_shared_frame_links_patients_whose_screens_are_cropped_differently(man
     assert (scans.groups == scans.groups[0]).tolist() == [True, False, True, False, False]
 
 
+def test_a_scan_that_was_exported_twice_with_other_text_links_its_patients(manifest, tmp_path):
+    for phase in ("ED", "ES"):
+        screen = np.pad(np.asarray(Image.open(tmp_path / f"images/phantom-001_2CH_{phase}.png")), 30)
+        for patient in (1, 3):
+            screen[4:10, 4 : 4 + 6 * patient] = 255
+            Image.fromarray(screen).save(tmp_path / f"images/phantom-00{patient}_2CH_{phase}.png")
+    pd.read_csv(manifest).drop(columns="mask").to_csv(manifest, index=False)
+    scans = read(manifest)
+    assert not np.isin(scans.hashes[0], scans.hashes[2]).any()
+    assert (scans.groups == scans.groups[0]).tolist() == [True, False, True, False, False]
+
+
 def test_an_external_patient_of_any_of_the_linked_groups_is_left_out(manifest, tmp_path):
     shutil.copy(tmp_path / "images/phantom-001_2CH_ED.png", tmp_path / "images/phantom-003_2CH_ED.png")
     other = write_phantom(tmp_path / "other", 5, seed=1)

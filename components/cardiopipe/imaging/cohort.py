@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from cardiopipe.core.errors import UserError
 from cardiopipe.core.records import Array
-from cardiopipe.core.scans import PHASES, Scans
+from cardiopipe.core.scans import PHASES, SIDE, Scans, hash_frames
 from cardiopipe.imaging.exams import blank_scans, fill, phases_of, plain_areas, read_views
 from cardiopipe.imaging.manifest import Exam
 
@@ -55,8 +55,10 @@ def files_of(exams: Iterable[Exam]) -> list[tuple[int, Path]]:
 
 
 def frame_hashes(scans: Scans) -> tuple[Array, Array]:
-    """Each frame's patient, and a hash of its pixels."""
-    return np.nonzero(scans.present)[0].repeat(len(PHASES)), scans.hashes[scans.present].ravel()
+    """Two hashes for each frame, with their patient: of the whole screen, and of the scan alone."""
+    patients, frames = np.nonzero(scans.present)[0].repeat(len(PHASES)), scans.frames[scans.present]
+    cropped = hash_frames(frames.reshape(-1, SIDE, SIDE))
+    return np.tile(patients, 2), np.append(scans.hashes[scans.present], cropped)
 
 
 def _linked(scans: Scans) -> Array:
