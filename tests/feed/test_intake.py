@@ -37,14 +37,20 @@ def test_new_rows_continue_the_count_and_only_labelled_ones_join(clinic):
     assert clinic.table().loc[302, ["mrn", "ill"]].tolist() == ["P301", "1"]
 
 
-def test_new_rows_keep_their_episode_and_may_lack_it(tmp_path):
+def test_new_rows_keep_their_episode_and_may_lack_it(tmp_path, caplog):
     schema = wards.SCHEMA.model_copy(update={"episode": "stay"})
     clinic = make_clinic(tmp_path, schema=schema, columns={"stay": "first"})
     assert clinic.drop(clinic.draw(2).assign(Stay="second")).reason == "Rows: 2 new."
     assert clinic.drop(clinic.draw(1)).reason == "Rows: 1 new."
     assert clinic.table()["stay"].fillna("").tolist() == ["first"] * 300 + ["second"] * 2 + [""]
+    older = clinic.source[:1].drop(columns="stay").assign(age=99)
+    for correction in (older, clinic.source[1:2].assign(stay="third")):
+        assert clinic.drop(correction).reason == "Rows: 1 corrected."
+    assert clinic.table()["stay"].tolist()[:3] == ["first", "third", "first"]
+
     clinic.source.drop(columns="stay").to_csv(tmp_path / "ward.csv", index=False)
-    assert clinic.table()["stay"].count() == 2
+    assert clinic.table()["stay"].count() == 4
+    assert "lacks 'stay'" in caplog.text
 
 
 def test_a_correction_keeps_its_row_and_can_be_reverted_and_made_again(clinic):

@@ -156,6 +156,9 @@ class Known:
             known, batch.patients, batch.places, differs, other_class, strict=True
         ):
             after, kind = replace(before), result.unchanged
+            if schema.episode and before.cells and new.cells:
+                new, moved = _with_episode(new, before, schema.episode)
+                cells = cells or moved
             if new.outcome and label and before.outcome_from <= file:
                 if before.outcome and not before.key.startswith(id_key("")):
                     result.contradicted += 1
@@ -166,6 +169,14 @@ class Known:
                 kind = result.corrected if before.cells else result.added
             kind.append(Change(before, after, int(place)))
         return result
+
+
+def _with_episode(new: Patient, before: Patient, name: str) -> tuple[Patient, bool]:
+    """A blank episode erases nothing. Also says whether the row has moved to another."""
+    cells, former = json.loads(new.cells or "{}"), json.loads(before.cells or "{}").get(name)
+    cells[name] = cells.get(name) or former
+    moved = cells[name] != former and len(set(tokens(pd.Series([cells[name], former])))) > 1
+    return replace(new, cells=json.dumps(cells)), moved
 
 
 def _cells(column: pd.Series) -> list[str | None]:

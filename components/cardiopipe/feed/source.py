@@ -1,7 +1,10 @@
 """A study's schema, and the table that it started from."""
 
+import logging
+
 import pandas as pd
 
+from cardiopipe.cohorts.cells import find_columns
 from cardiopipe.cohorts.inference import load_schema
 from cardiopipe.cohorts.known import KNOWN
 from cardiopipe.cohorts.reading import read_table
@@ -12,6 +15,8 @@ from cardiopipe.core.params import PUBLIC_SOURCE, Study
 from cardiopipe.core.schema import Schema
 from cardiopipe.core.workspace import Workspace
 from cardiopipe.feed.rows import with_blanks
+
+log = logging.getLogger(__name__)
 
 
 def study_schema(workspace: Workspace, study: Study) -> Schema:
@@ -39,7 +44,10 @@ def read_source(
             "Put the table there, or correct `source` in params.yaml."
         )
     changed = known is not None and not is_published(known, source)
-    frame = with_blanks(read_table(source, schema), schema.episode)
+    frame = read_table(source, schema)
+    if schema.episode and not find_columns(frame, [schema.episode]):
+        log.warning("%s lacks '%s', so a person's readings are one series.", source.name, schema.episode)
+        frame = with_blanks(frame, schema.episode)
     if not changed:
         return frame, ()
     message = f"The file is not {schema.name} as published, so its scores are not that cohort's."
