@@ -4,6 +4,7 @@ It has our folds, inputs, spaces, minibatches per epoch and rule for stopping. E
 """
 
 import copy
+import gc
 import logging
 import warnings
 from functools import cache
@@ -20,6 +21,7 @@ import numpy as np
 import optuna
 import torch
 from lightning.pytorch.callbacks import EarlyStopping
+from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 from torch.utils.data import BatchSampler, DataLoader, RandomSampler, TensorDataset
@@ -195,7 +197,12 @@ def _pruned_studies(fits: Fits, outers: list[Outer], seed: int) -> tuple[float, 
                 study.tell(trial, total / rows)
 
     start = time()
-    with get_context("fork").Pool(cores()) as pool, ThreadPool(len(outers) * workers) as threads:
+    # The workers are set up as ours are.
+    with (
+        threadpool_limits(1),
+        get_context("fork").Pool(cores(), gc.freeze) as pool,
+        ThreadPool(len(outers) * workers) as threads,
+    ):
         threads.starmap(search, product(outers, range(workers)))
     bests = [study.best_trial for study in studies.values()]
     reached = max(trial.datetime_complete for trial in bests).timestamp()
