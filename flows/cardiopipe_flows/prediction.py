@@ -41,7 +41,7 @@ def predict_file(
         workspace = workspace or Workspace.find()
     root = workspace.root if workspace else None
     if masks:
-        _check_mask_folder(masks, workspace)
+        _make_mask_folder(masks, workspace)
     check_output(out, workspace, [file, Path(study)])
     model = load_model(study, root)
     if model.schema.simulated:
@@ -59,10 +59,11 @@ def predict_file(
     return scored
 
 
-def _check_mask_folder(masks: Path, workspace: Workspace | None) -> None:
+def _make_mask_folder(masks: Path, workspace: Workspace | None) -> None:
     kept = [workspace.root / name for name in KEPT] if workspace else []
     if masks.is_file() or any(masks.resolve().is_relative_to(path.resolve()) for path in kept):
         raise UserError(f"{masks} is a file, or one of the workspace's own folders. Give --masks another.")
+    masks.mkdir(parents=True, exist_ok=True)
 
 
 def _predict_scans(

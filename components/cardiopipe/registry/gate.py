@@ -102,7 +102,9 @@ def _against(
     if len(np.unique(cohort.labels)) < 2 or fair.sum() < FAIR_SHARE * scored:
         command = f"cardiopipe promote {registry.folder.name} {version}"
         return Decision(
-            False, f"Too many of its patients trained {rival} for a fair comparison. `{command}` promotes it."
+            False,
+            f"There is no fair comparison: {rival} trained on most of its patients, and has no out-of-fold "
+            f"risk for these rows of theirs. `{command}` promotes it.",
         )
     checks = compare(cohort.labels, cohort.groups, challenger.risk[fair], theirs[fair], settings)
     if failed := " and ".join(check.quality for check in checks if not check.passed):

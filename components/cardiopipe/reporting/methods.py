@@ -84,6 +84,11 @@ class Methods:
             f"{counted(int(gaps.any(axis=1).sum()), 'row')} lacked a feature ({percent(gaps.mean(), 1)} of "
             "the cells). Gaps were filled once, from the training rows: a number with their median, and a "
             "category with the mean of its encoding."
+        ) + (
+            " Where a vital sign was missing, the served model's risk is the mean over that sign's training "
+            "quantiles; the other classifiers got the median."
+            if any(column.vital for column in self.study.schema.measured)
+            else ""
         )
 
     @property
