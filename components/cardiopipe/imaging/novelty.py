@@ -10,7 +10,8 @@ from cardiopipe.core.records import Array, Record
 RIDGE = 0.1
 # A frame is unlike the others beyond both of these multiples: of the median distance of unseen patients'
 # frames, and of the distance that holds all but one in a thousand known frames. Real scans have a long tail.
-OF_USUAL, OF_FARTHEST = 3.0, 1.6
+# Against CAMUS, another scanner's heart lies at about 3.3 medians, and a lymph node at 5.3.
+OF_USUAL, OF_FARTHEST = 3.6, 1.6
 
 
 class Novelty(Record):
