@@ -5,6 +5,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
+from cardiopipe.core.cohort import whole_rows
 from cardiopipe.core.records import Array, Record
 from cardiopipe.models.baselines import Boosted, Logistic
 from cardiopipe.models.fitted import FittedNetwork
@@ -85,13 +86,16 @@ class RiskModel(Record):
     stand_ins: Array | None = None
 
     def risk(self, values: Array) -> Array:
-        risk = self._plain_risk(values)
-        if self.stand_ins is not None:
-            gaps = np.isnan(values) & ~np.isnan(self.stand_ins[0])
-            if (lacking := gaps.any(axis=1)).any():
-                filled = (np.where(gaps[lacking], each, values[lacking]) for each in self.stand_ins)
-                risk[lacking] = np.mean(list(map(self._plain_risk, filled)), axis=0)
-        return risk
+        if self.stand_ins is None:
+            return self._plain_risk(values)
+        # Vital signs are few and coarse, so many rows are alike, and more so with gaps.
+        _, first, places = np.unique(whole_rows(values), return_index=True, return_inverse=True)
+        values = values[first]
+        risk, gaps = self._plain_risk(values), np.isnan(values) & ~np.isnan(self.stand_ins[0])
+        if (lacking := gaps.any(axis=1)).any():
+            filled = (np.where(gaps[lacking], each, values[lacking]) for each in self.stand_ins)
+            risk[lacking] = np.mean(list(map(self._plain_risk, filled)), axis=0)
+        return risk[places]
 
     def _plain_risk(self, values: Array) -> Array:
         return sigmoid(self.blend.logits(vars(self), values))

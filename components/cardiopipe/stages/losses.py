@@ -8,6 +8,7 @@ from cardiopipe.bodynet.simulation import row_streams
 from cardiopipe.cohorts.series import Windows
 from cardiopipe.core.cohort import UNLABELLED
 from cardiopipe.core.evidence import Predictions
+from cardiopipe.core.parallel import parallel_map
 from cardiopipe.core.records import Array
 from cardiopipe.evaluation.losses import LossScores
 from cardiopipe.features.derived import complete
@@ -33,10 +34,11 @@ def score_losses(
 
     # One draw for all rates, so that each loses what the lower ones do, and the curve is smooth.
     draws = uniform(branch(row_streams(readings, seed), LOSS_BRANCH)[:, None], np.arange(len(places)))
+    scored = parallel_map(without, [*(draws < rate for rate in RATES), *transmission.lost.values()])
     return LossScores.of(
         own,
-        [without(draws < rate) for rate in RATES],
-        {plan: without(lost) for plan, lost in transmission.lost.items()},
+        scored[: len(RATES)],
+        dict(zip(transmission.lost, scored[len(RATES) :], strict=True)),
         resamples=context.recipe.evaluate.resamples,
         seed=seed,
     )
